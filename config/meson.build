@@ -1,0 +1,15 @@
+config_lib = static_library(
+  'config',
+  'name_template.c',
+  'rules.c',
+  'rules_keys.c',
+  'rules_syntax.c',
+  'rules_values.c',
+  'settings.c',
+  'vocabulary.c',
+  dependencies: [project_dep, inih_dep],
+  gnu_symbol_visibility: 'hidden',
+)
+config_dep = declare_dependency(link_with: config_lib, dependencies: project_dep)
+
+subdir('rules')

@@ -1,0 +1,36 @@
+#include "config/name_template.h"
+
+#include <string.h>
+#include <strings.h>
+
+static struct template_piece field_piece(const char *name, size_t length)
+{
+    for (enum field field = 0; field < FIELD_COUNT; field++)
+        if (strlen(field_names[field]) == length && !strncasecmp(field_names[field], name, length))
+            return (struct template_piece){PIECE_FIELD, name, length, field};
+    return (struct template_piece){PIECE_UNKNOWN_FIELD, name, length, 0};
+}
+
+bool template_next(const char **cursor, struct template_piece *piece)
+{
+    const char *text = *cursor;
+    if (*text == '\0')
+        return false;
+
+    size_t plain = strcspn(text, "{}");
+    size_t inside = strcspn(text + 1, "{}");
+    if (plain > 0) {
+        *piece = (struct template_piece){PIECE_TEXT, text, plain, 0};
+        *cursor += plain;
+    } else if (text[1] == text[0]) {
+        *piece = (struct template_piece){PIECE_TEXT, text, 1, 0};
+        *cursor += 2;
+    } else if (text[0] == '{' && text[1 + inside] == '}') {
+        *piece = field_piece(text + 1, inside);
+        *cursor += inside + 2;
+    } else {
+        *piece = (struct template_piece){PIECE_STRAY_BRACE, text, 1, 0};
+        *cursor += 1;
+    }
+    return true;
+}

@@ -1,0 +1,16 @@
+/* The syntax of names in rules: text with {field} in it, and {{ and }} for a plain brace. */
+#pragma once
+
+#include <stddef.h>
+
+#include "config/vocabulary.h"
+
+struct template_piece {
+    enum { PIECE_TEXT, PIECE_FIELD, PIECE_UNKNOWN_FIELD, PIECE_STRAY_BRACE } kind;
+    const char *text; /* within the template; for a field, what stands between the braces */
+    size_t length;
+    enum field field;
+};
+
+/* Reads the piece at *cursor and moves past it. False at the template's end. */
+bool template_next(const char **cursor, struct template_piece *piece);

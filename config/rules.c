@@ -1,0 +1,119 @@
+/* Loads and frees a rules file, and words its problems. */
+#include "config/rules_parser.h"
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+void parser_problem(struct rules_parser *parser, const char *format, ...)
+{
+    char cause[320], place[16] = "", *message = NULL;
+    va_list arguments;
+
+    if (++parser->problems > RULES_MAX_PROBLEMS + 1)
+        return;
+    va_start(arguments, format);
+    vsnprintf(cause, sizeof cause, format, arguments);
+    va_end(arguments);
+    if (parser->problems > RULES_MAX_PROBLEMS)
+        snprintf(cause, sizeof cause, "too many problems; is this a rules file?");
+    if (parser->line > 0)
+        snprintf(place, sizeof place, ":%d", parser->line);
+
+    if (asprintf(&message, "%s%s: %s", parser->path, place, cause) < 0)
+        message = NULL;
+    parser->handler(parser->context, message ? message : cause);
+    free(message);
+}
+
+void parser_unknown_word(struct rules_parser *parser, const char *what, const char *word,
+                         struct word_list known)
+{
+    const char *nearest = nearest_word(known, word);
+    if (nearest)
+        parser_problem(parser, "unknown %s '%.60s'; did you mean '%s'?", what, word, nearest);
+    else
+        parser_problem(parser, "unknown %s '%.60s'; see nvtxauto-rules(5)", what, word);
+}
+
+void *parser_allocated(struct rules_parser *parser, void *memory)
+{
+    if (!memory)
+        parser_problem(parser, "out of memory");
+    return memory;
+}
+
+static void parse_bytes(struct rules_parser *parser, const char *bytes, size_t size)
+{
+    if (size > RULES_MAX_FILE_BYTES) {
+        parser_problem(parser, "larger than %d MiB, the limit for a rules file",
+                       RULES_MAX_FILE_BYTES >> 20);
+        return;
+    }
+    if (memchr(bytes, '\0', size)) {
+        parser_problem(parser, "holds NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
+        return;
+    }
+    char *text = parser_allocated(parser, strndup(bytes, size));
+    if (text)
+        parser_read_text(parser, text);
+    free(text);
+    if (parser->problems)
+        rules_free(parser->rules);
+}
+
+size_t rules_parse(struct rules *rules, const char *path, const char *bytes, size_t size,
+                   rules_problem_handler *handler, void *context)
+{
+    struct rules_parser parser = {
+        .rules = rules, .path = path, .handler = handler, .context = context};
+
+    *rules = (struct rules){0};
+    parse_bytes(&parser, bytes, size);
+    return parser.problems;
+}
+
+size_t rules_load(struct rules *rules, const char *path, rules_problem_handler *handler,
+                  void *context)
+{
+    struct rules_parser parser = {
+        .rules = rules, .path = path, .handler = handler, .context = context};
+    char *bytes = malloc(RULES_MAX_FILE_BYTES + 1); /* only the pages read into are touched */
+    FILE *file = bytes ? fopen(path, "re") : NULL;
+    size_t size = file ? fread(bytes, 1, RULES_MAX_FILE_BYTES + 1, file) : 0;
+
+    *rules = (struct rules){0};
+    if (!file || ferror(file))
+        parser_problem(&parser, "cannot read: %s", strerror(errno));
+    else
+        parse_bytes(&parser, bytes, size);
+    if (file)
+        fclose(file);
+    free(bytes);
+    return parser.problems;
+}
+
+static void free_rule(struct rule *rule)
+{
+    for (size_t i = 0; i < rule->condition_count; i++) {
+        struct condition *condition = &rule->conditions[i];
+        for (size_t j = 0; condition->globs && j < condition->count; j++)
+            free(condition->globs[j]);
+        free(condition->globs);
+        free(condition->spans);
+    }
+    free(rule->conditions);
+    free(rule->layer);
+    free(rule->domain);
+}
+
+void rules_free(struct rules *rules)
+{
+    for (size_t i = 0; i < rules->count; i++)
+        free_rule(&rules->list[i]);
+    free(rules->list);
+    free(rules->job_name);
+    *rules = (struct rules){0};
+}

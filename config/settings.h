@@ -1,0 +1,20 @@
+/* What the environment asks for. A setuid program sees none of it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum log_level { LOG_QUIET, LOG_WARN, LOG_INFO, LOG_DEBUG };
+
+struct settings {
+    const char *rules_path; /* NULL for built-in names */
+    enum log_level log_level;
+    const char *bad_log_level; /* NVTXAUTO_LOG, when it names no level */
+    int64_t rank;              /* 0 outside a launcher */
+};
+
+/* The strings belong to the environment. */
+struct settings settings_from_environment(void);
+
+/* True when calls are only to be forwarded. Takes no lock and allocates nothing. */
+bool settings_disabled(void);
