@@ -1,0 +1,55 @@
+/* The range format: how a call and its place in the job travel in a range's name and category.
+ *
+ * Users keep their traces, so this is the one owner of both writing and reading, and a change needs
+ * a new FORMAT_VERSION. docs/range-format.md is the specification.
+ */
+#pragma once
+
+#include "ranges/call.h"
+#include "ranges/text.h"
+
+enum { FORMAT_VERSION = 1, FORMAT_MAX_NAME = 512 };
+
+/* The numbers of both enums are stored in traces. */
+enum level {
+    LEVEL_PROCESS,
+    LEVEL_RUN,
+    LEVEL_EPOCH,
+    LEVEL_STEP,
+    LEVEL_BLOCK,
+    LEVEL_LAYER,
+    LEVEL_CALL,
+    LEVEL_KERNEL,
+    LEVEL_COUNT
+};
+
+enum pass { PASS_UNKNOWN, PASS_FORWARD, PASS_GRADIENT, PASS_OPTIMIZER, PASS_COUNT };
+
+extern const char *const level_names[LEVEL_COUNT];
+extern const char *const pass_domains[PASS_COUNT]; /* each pass's default domain */
+
+struct category {
+    unsigned version;
+    enum level level;
+    enum pass pass;
+};
+
+uint32_t format_category(enum level level, enum pass pass);
+
+/* False for someone else's range. For a later version than ours, only `version` is set. */
+bool format_read_category(uint32_t number, struct category *category);
+
+/* "gemm bf16 m=1024 n=128 k=8 NT cublasGemmEx", or a kernel's name. */
+void format_call(struct text *name, const struct call *call);
+
+/* Reads a LEVEL_CALL name, cutting it up: `call` points into it. False when it is not one. */
+bool format_read_call(char *name, struct call *call);
+
+/* The mark that a process leaves at its first GPU call. Its payload is the rank. */
+void format_process(struct text *name, const char *job_name);
+
+/* The job's name in such a mark: "" where it has none, and NULL when this is no such mark. */
+const char *format_read_process(const char *name);
+
+/* Replaces what ncu's filters would read as syntax, in a name that the user did not write. */
+void format_make_filter_safe(char *name);

@@ -1,0 +1,15 @@
+/* What a process settles once, at its first GPU call: its rules, its rank, and whether anyone is
+ * listening. Nothing happens before that, since every child of a job inherits the preload. */
+#pragma once
+
+#include "config/rules.h"
+
+struct job {
+    struct rules rules;
+    char *rules_path; /* or NULL */
+    int64_t rank;
+    bool needs_thread_names;
+};
+
+/* The job, or NULL when calls are only to be forwarded. Keeps errno. */
+const struct job *job_get(void);

@@ -1,0 +1,104 @@
+#include "ranges/nvtx.h"
+
+#include <nvtx3/nvToolsExt.h>
+#include <stdio.h>
+
+#include "ranges/log.h"
+#include "ranges/memo.h"
+
+struct nvtx_domain {
+    nvtxDomainHandle_t handle;
+};
+
+static struct memo domains = MEMO_HOLDING(NVTX_MAX_DOMAINS);
+static struct nvtx_domain first_domain;
+
+/* Profilers show a category's name where they would show its number. */
+static void name_categories(nvtxDomainHandle_t domain)
+{
+    static const char *const passes[PASS_COUNT] = {"", "forward ", "gradient ", "optimizer "};
+    char name[32];
+
+    for (enum level level = LEVEL_LAYER; level <= LEVEL_KERNEL; level++) {
+        for (enum pass pass = 0; pass < PASS_COUNT; pass++) {
+            snprintf(name, sizeof name, "%s%s", passes[pass], level_names[level]);
+            nvtxDomainNameCategoryA(domain, format_category(level, pass), name);
+        }
+    }
+}
+
+static struct nvtx_domain create_domain(const char *name)
+{
+    nvtxDomainHandle_t handle = nvtxDomainCreateA(name);
+
+    if (handle)
+        name_categories(handle);
+    return (struct nvtx_domain){handle};
+}
+
+bool nvtx_attach(void)
+{
+    first_domain = create_domain(pass_domains[PASS_UNKNOWN]);
+    return first_domain.handle != NULL; /* NULL is what NVTX returns with no tool */
+}
+
+const struct nvtx_domain *nvtx_domain(const char *name)
+{
+    if (strcmp(name, pass_domains[PASS_UNKNOWN]) == 0)
+        return &first_domain;
+
+    const struct nvtx_domain *domain = memo_find(&domains, name, strlen(name));
+    if (!domain && !memo_is_full(&domains)) {
+        struct nvtx_domain created = create_domain(name);
+        domain = memo_add(&domains, name, strlen(name), &created, sizeof created);
+    }
+    if (domain)
+        return domain;
+    LOG_ONCE(LOG_WARN, "the rules make more than %d domains; ranges in later ones go to '%s'",
+             NVTX_MAX_DOMAINS, pass_domains[PASS_UNKNOWN]);
+    return &first_domain;
+}
+
+void nvtx_register(struct nvtx_range *range)
+{
+    if (range->domain)
+        range->registered_name = nvtxDomainRegisterStringA(range->domain->handle, range->name);
+}
+
+static nvtxEventAttributes_t attributes_of(const struct nvtx_range *range)
+{
+    nvtxEventAttributes_t attributes = {
+        .version = NVTX_VERSION,
+        .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
+        .category = range->category,
+        .colorType = range->color ? NVTX_COLOR_ARGB : NVTX_COLOR_UNKNOWN,
+        .color = range->color,
+        .payloadType = range->has_payload ? NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 : NVTX_PAYLOAD_UNKNOWN,
+        .payload.ullValue = range->payload,
+        .messageType = NVTX_MESSAGE_TYPE_ASCII,
+        .message.ascii = range->name,
+    };
+
+    if (range->registered_name) {
+        attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+        attributes.message.registered = range->registered_name;
+    }
+    return attributes;
+}
+
+void nvtx_push(const struct nvtx_range *range)
+{
+    nvtxEventAttributes_t attributes = attributes_of(range);
+    nvtxDomainRangePushEx(range->domain->handle, &attributes);
+}
+
+void nvtx_pop(const struct nvtx_domain *domain)
+{
+    nvtxDomainRangePop(domain->handle);
+}
+
+void nvtx_mark(const struct nvtx_range *range)
+{
+    nvtxEventAttributes_t attributes = attributes_of(range);
+    nvtxDomainMarkEx(range->domain->handle, &attributes);
+}

@@ -1,0 +1,31 @@
+/* The one door to NVTX, and so to the profiler. */
+#pragma once
+
+#include "ranges/format.h"
+
+enum { NVTX_MAX_DOMAINS = 256 };
+
+struct nvtx_domain;
+
+/* A range ready to be pushed. */
+struct nvtx_range {
+    const struct nvtx_domain *domain; /* NULL for no range */
+    const char *name;                 /* the caller's, and needed until the range is registered */
+    void *registered_name;
+    uint32_t category, color;
+    bool has_payload;
+    uint64_t payload;
+};
+
+/* Loads the tool, if one is attached, and says whether one is. */
+bool nvtx_attach(void);
+
+/* The domain of that name. Past NVTX_MAX_DOMAINS it is the one for calls of an unknown pass. */
+const struct nvtx_domain *nvtx_domain(const char *name);
+
+/* Makes later pushes cheaper. The tool keeps the name for good, so callers bound their number. */
+void nvtx_register(struct nvtx_range *range);
+
+void nvtx_push(const struct nvtx_range *range);
+void nvtx_pop(const struct nvtx_domain *domain);
+void nvtx_mark(const struct nvtx_range *range);

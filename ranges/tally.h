@@ -1,0 +1,10 @@
+/* NVTXAUTO_LOG=info and debug: what was seen, and which rules matched it. */
+#pragma once
+
+#include "ranges/job.h"
+#include "ranges/label.h"
+
+/* Starts counting. The counts are logged when the process exits. */
+void tally_start(const struct job *job);
+
+void tally_call(const struct call *call, const struct label *label, size_t depth);
