@@ -1,0 +1,201 @@
+#include "interpose/cudnn/backend.h"
+
+#include <errno.h>
+#include <stdlib.h>
+
+#include "interpose/cudnn/operations.h"
+#include "ranges/job.h"
+#include "ranges/memo.h"
+
+/* XLA and others save a plan as JSON and load it into a new descriptor. The text is only a key. */
+static struct memo saved_plans = MEMO_HOLDING(2048);
+
+static uintptr_t key_of(cudnnBackendDescriptor_t descriptor)
+{
+    return (uintptr_t)descriptor;
+}
+
+static bool get_description(cudnnBackendDescriptor_t descriptor, struct call *call)
+{
+    records_lock();
+    const struct record *record = records_find(key_of(descriptor), RECORD_CALL);
+    if (record)
+        *call = record->call;
+    records_unlock();
+    return record != NULL;
+}
+
+/* NULL leaves the descriptor undescribed, whatever it was before. */
+static void set_description(cudnnBackendDescriptor_t descriptor, const struct call *call)
+{
+    records_lock();
+    struct record *record = call ? records_obtain(key_of(descriptor), RECORD_CALL) : NULL;
+    if (record)
+        record->call = *call;
+    else
+        records_remove(key_of(descriptor));
+    records_unlock();
+}
+
+static void pass_on(cudnnBackendDescriptor_t from, const cudnnBackendDescriptor_t *to,
+                    int64_t count)
+{
+    struct call call;
+    bool known = get_description(from, &call);
+
+    for (int64_t i = 0; i < count; i++)
+        set_description(to[i], known ? &call : NULL);
+}
+
+static void note_graph(cudnnBackendDescriptor_t graph, const cudnnBackendDescriptor_t *nodes,
+                       size_t count)
+{
+    const struct operation **operations = calloc(count, sizeof(const struct operation *));
+    struct call call;
+
+    records_lock();
+    for (size_t i = 0; operations && i < count; i++) {
+        const struct record *record = records_find(key_of(nodes[i]), RECORD_OPERATION);
+        operations[i] = record ? &record->operation : NULL;
+    }
+    graph_describe(&call, operations, operations ? count : 0);
+    records_unlock();
+    free(operations);
+    set_description(graph, &call);
+}
+
+/* Whether single precision runs as TF32 is the engine's choice, and its numerical notes tell. */
+static const char *math_of_config(struct hooked *hooked, cudnnBackendDescriptor_t config)
+{
+    __typeof__(cudnnBackendCreateDescriptor) *create =
+        REAL_GETTER(hooked, cudnnBackendCreateDescriptor);
+    __typeof__(cudnnBackendDestroyDescriptor) *destroy =
+        REAL_GETTER(hooked, cudnnBackendDestroyDescriptor);
+    __typeof__(cudnnBackendGetAttribute) *get = REAL_GETTER(hooked, cudnnBackendGetAttribute);
+    cudnnBackendNumericalNote_t notes[2 * CUDNN_NUMERICAL_NOTE_TYPE_COUNT];
+    cudnnBackendDescriptor_t engine;
+    int64_t count = 0;
+
+    if (!create || !destroy || !get || create(CUDNN_BACKEND_ENGINE_DESCRIPTOR, &engine))
+        return "unknown";
+    bool failed = get(config, CUDNN_ATTR_ENGINECFG_ENGINE, CUDNN_TYPE_BACKEND_DESCRIPTOR, 1, &count,
+                      &engine) ||
+                  get(engine, CUDNN_ATTR_ENGINE_NUMERICAL_NOTE, CUDNN_TYPE_NUMERICAL_NOTE,
+                      COUNT_OF(notes), &count, notes);
+    destroy(engine);
+    if (failed || (size_t)count > COUNT_OF(notes))
+        return "unknown";
+
+    const char *math = NULL;
+    for (int64_t i = 0; i < count; i++) {
+        if (notes[i] == CUDNN_NUMERICAL_NOTE_DOWN_CONVERT_INPUTS)
+            return "fp16";
+        if (notes[i] == CUDNN_NUMERICAL_NOTE_TENSOR_CORE)
+            math = "tf32";
+    }
+    return math;
+}
+
+static void note_plan(struct hooked *hooked, cudnnBackendDescriptor_t plan,
+                      cudnnBackendDescriptor_t config)
+{
+    struct call call;
+    bool known = get_description(config, &call);
+
+    if (known && (call.op == OP_CONV || call.op == OP_GEMM) &&
+        call_text(&call, FIELD_DTYPE) == dtype_names[DTYPE_FP32])
+        call_set_text(&call, FIELD_MATH, math_of_config(hooked, config));
+    set_description(plan, known ? &call : NULL);
+}
+
+static uint64_t key_of_json(const char *json, int64_t size)
+{
+    return memo_hash(json, strnlen(json, (size_t)size));
+}
+
+static void note_saved_plan(cudnnBackendDescriptor_t plan, uint64_t json_key)
+{
+    struct call call;
+
+    if (get_description(plan, &call) && !memo_find(&saved_plans, &json_key, sizeof json_key))
+        memo_add(&saved_plans, &json_key, sizeof json_key, &call, sizeof call);
+}
+
+static void note_loaded_plan(cudnnBackendDescriptor_t plan, uint64_t json_key)
+{
+    set_description(plan, memo_find(&saved_plans, &json_key, sizeof json_key));
+}
+
+void backend_attribute_set(struct hooked *hooked, cudnnBackendDescriptor_t descriptor,
+                           cudnnBackendAttributeName_t attribute, int64_t count,
+                           const void *elements)
+{
+    const cudnnBackendDescriptor_t *others = elements;
+    int saved_errno = errno;
+
+    if (count < 1 || !elements || !job_get())
+        return;
+    switch (attribute) {
+    case CUDNN_ATTR_OPERATIONGRAPH_OPS: note_graph(descriptor, others, (size_t)count); break;
+    case CUDNN_ATTR_ENGINEHEUR_OPERATION_GRAPH:
+    case CUDNN_ATTR_ENGINE_OPERATION_GRAPH:
+    case CUDNN_ATTR_ENGINECFG_ENGINE: pass_on(*others, &descriptor, 1); break;
+    case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG: note_plan(hooked, descriptor, *others); break;
+    case CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION:
+        note_loaded_plan(descriptor, key_of_json(elements, count));
+        break;
+    case CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES:
+        records_lock();
+        records_obtain(key_of(descriptor), RECORD_NEW_SHAPES);
+        records_unlock();
+        break;
+    default: operations_note(key_of(descriptor), attribute, count, elements);
+    }
+    errno = saved_errno;
+}
+
+void backend_attribute_read(struct hooked *hooked, cudnnBackendDescriptor_t descriptor,
+                            cudnnBackendAttributeName_t attribute, int64_t room,
+                            const int64_t *count, const void *elements)
+{
+    int64_t filled = count && *count < room ? *count : room;
+    int saved_errno = errno;
+
+    (void)hooked;
+    if (filled < 1 || !elements || !records_were_ever_kept())
+        return;
+    switch (attribute) {
+    case CUDNN_ATTR_ENGINEHEUR_RESULTS:
+    case CUDNN_ATTR_ENGINE_OPERATION_GRAPH:
+    case CUDNN_ATTR_ENGINECFG_ENGINE:
+    case CUDNN_ATTR_EXECUTION_PLAN_ENGINE_CONFIG: pass_on(descriptor, elements, filled); break;
+    case CUDNN_ATTR_EXECUTION_PLAN_JSON_REPRESENTATION:
+        note_saved_plan(descriptor, key_of_json(elements, filled));
+        break;
+    default: break;
+    }
+    errno = saved_errno;
+}
+
+void backend_forget(cudnnBackendDescriptor_t descriptor)
+{
+    int saved_errno = errno;
+
+    if (records_were_ever_kept())
+        set_description(descriptor, NULL);
+    errno = saved_errno;
+}
+
+void describe_plan(struct hooked *hooked, cudnnBackendDescriptor_t plan,
+                   cudnnBackendDescriptor_t variant_pack)
+{
+    struct call *call = &hooked->call;
+
+    records_lock();
+    const struct record *record = records_find(key_of(plan), RECORD_CALL);
+    /* A variant pack may run the plan on other shapes than it was built for. */
+    bool has_own_shapes = !records_find(key_of(variant_pack), RECORD_NEW_SHAPES);
+    if (record)
+        call_take(call, &record->call, has_own_shapes);
+    records_unlock();
+}

@@ -1,0 +1,236 @@
+#include "interpose/cudnn/graph.h"
+
+enum { FORWARD_ATTENTION_MATMULS = 2, BACKWARD_ATTENTION_MATMULS = 5 };
+
+struct census {
+    const struct operation *const *operations;
+    size_t count;
+    size_t of_kind[OPERATION_POINTWISE + 1];
+    const struct operation *first[OPERATION_POINTWISE + 1];
+    bool has_exponential, has_mask, has_sizes_on_device;
+};
+
+static const struct tensor *shape_of(const struct operation *operation, enum operand operand)
+{
+    return &operation->operands[operand].shape;
+}
+
+/* Counting from the last axis, which is 0. NONE for an axis that is not there. */
+static int64_t size_from_end(const struct tensor *tensor, int axis)
+{
+    return axis < tensor->rank ? tensor->dims[tensor->rank - 1 - axis] : NONE;
+}
+
+static double matmul_flops(const struct operation *matmul)
+{
+    return 2 * tensor_elements(shape_of(matmul, OPERAND_Y)) *
+           (double)size_from_end(shape_of(matmul, OPERAND_X), 0);
+}
+
+static double all_matmul_flops(const struct census *census)
+{
+    double flops = 0;
+
+    for (size_t i = 0; i < census->count; i++) {
+        const struct operation *operation = census->operations[i];
+        if (!operation || operation->kind != OPERATION_MATMUL)
+            continue;
+        if (matmul_flops(operation) <= 0)
+            return 0;
+        flops += matmul_flops(operation);
+    }
+    return flops;
+}
+
+static void describe_matmul(struct call *call, const struct operation *matmul)
+{
+    const struct tensor *a = shape_of(matmul, OPERAND_X), *c = shape_of(matmul, OPERAND_Y);
+    int64_t batch = 1;
+
+    call_set_dtypes(call, a->dtype, shape_of(matmul, OPERAND_W)->dtype, c->dtype);
+    if (c->rank < 2)
+        return;
+    for (int axis = 0; axis < c->rank - 2; axis++)
+        batch *= c->dims[axis];
+    call_set_number(call, FIELD_M, size_from_end(c, 1));
+    call_set_number(call, FIELD_N, size_from_end(c, 0));
+    call_set_number(call, FIELD_K, size_from_end(a, 0));
+    call_set_number(call, FIELD_BATCH, batch);
+}
+
+/* `q` is batch, heads, seq, head_dim. */
+static void describe_attention(struct call *call, const struct tensor *q, int64_t kv_heads,
+                               int64_t kv_seq, int64_t v_dim)
+{
+    call_set_text(call, FIELD_DTYPE, dtype_names[q->dtype]);
+    if (q->rank != 4 || kv_seq <= 0 || v_dim <= 0)
+        return;
+    call_set_number(call, FIELD_BATCH, q->dims[0]);
+    call_set_number(call, FIELD_HEADS, q->dims[1]);
+    call_set_number(call, FIELD_KV_HEADS, kv_heads);
+    call_set_number(call, FIELD_SEQ, q->dims[2]);
+    call_set_number(call, FIELD_KV_SEQ, kv_seq);
+    call_set_number(call, FIELD_HEAD_DIM, q->dims[3]);
+    call_set_number(call, FIELD_V_DIM, v_dim);
+
+    /* Backward works the scores out again, then dP and dV over v_dim, and dQ and dK over head_dim.
+     */
+    double scores = (double)q->dims[0] * (double)q->dims[1] * (double)q->dims[2] * (double)kv_seq;
+    int64_t depth =
+        call->direction == DIRECTION_FWD ? q->dims[3] + v_dim : 3 * q->dims[3] + 2 * v_dim;
+    call_set_work(call, 2 * scores * (double)depth);
+}
+
+static void describe_single_node_attention(struct call *call, const struct operation *attention)
+{
+    const struct tensor *v = shape_of(attention, OPERAND_Y);
+
+    call_set_op(call, OP_ATTENTION, attention->direction);
+    /* Paged keys and values are stored in blocks, whose length is not the sequence's. */
+    describe_attention(call, shape_of(attention, OPERAND_X), size_from_end(v, 2),
+                       attention->has_sizes_on_device ? NONE : size_from_end(v, 1),
+                       size_from_end(v, 0));
+}
+
+/* Attention is mostly spelt out as matmuls around a softmax, in no fixed order. Any matmul of a
+ * tensor in memory may be Q K', and any matmul may have v_dim as one of its sizes. The right pair
+ * is the one that accounts for the work of them all. */
+static void describe_spelt_out_attention(struct call *call, const struct census *census)
+{
+    size_t matmuls = census->of_kind[OPERATION_MATMUL];
+    double flops = all_matmul_flops(census);
+
+    call_set_op(call, OP_ATTENTION,
+                matmuls == FORWARD_ATTENTION_MATMULS ? DIRECTION_FWD : DIRECTION_BWD);
+    for (size_t i = 0; i < census->count * census->count; i++) {
+        const struct operation *scores = census->operations[i / census->count];
+        const struct operation *values = census->operations[i % census->count];
+        if (!scores || !values || scores == values || scores->kind != OPERATION_MATMUL ||
+            values->kind != OPERATION_MATMUL || scores->operands[OPERAND_X].is_virtual ||
+            !values->operands[OPERAND_X].is_virtual)
+            continue;
+
+        struct call guess = *call;
+        const struct tensor *keys = shape_of(scores, OPERAND_W);
+        describe_attention(&guess, shape_of(scores, OPERAND_X), size_from_end(keys, 2),
+                           size_from_end(keys, 0), size_from_end(shape_of(values, OPERAND_Y), 0));
+        if ((double)guess.work == flops) {
+            *call = guess;
+            return;
+        }
+    }
+    call_set_work(call, flops);
+}
+
+static const char *norm_name(int mode)
+{
+    switch (mode) {
+    case CUDNN_LAYER_NORM: return "layer";
+    case CUDNN_INSTANCE_NORM: return "instance";
+    case CUDNN_BATCH_NORM: return "batch";
+    case CUDNN_GROUP_NORM: return "group";
+    case CUDNN_RMS_NORM: return "rms";
+    default: return NULL;
+    }
+}
+
+static const char *pool_name(int mode)
+{
+    switch (mode) {
+    case CUDNN_RESAMPLE_MAXPOOL: return "max";
+    case CUDNN_RESAMPLE_AVGPOOL_INCLUDE_PADDING:
+    case CUDNN_RESAMPLE_AVGPOOL_EXCLUDE_PADDING: return "average";
+    case CUDNN_RESAMPLE_NEAREST: return "nearest";
+    case CUDNN_RESAMPLE_BILINEAR: return "bilinear";
+    default: return NULL;
+    }
+}
+
+static void describe_on_tensor(struct call *call, enum op op, enum direction direction,
+                               const char *mode, const struct operation *operation)
+{
+    call_set_op(call, op, direction);
+    call_set_text(call, FIELD_MODE, mode);
+    shapes_describe_tensor(call, shape_of(operation, OPERAND_X));
+}
+
+static void describe_pointwise(struct call *call, const struct operation *pointwise)
+{
+    /* cuDNN numbers the backward functions in the same order as the forward ones. */
+    static const char *const activations[] = {"relu", "tanh",     "sigmoid", "elu",
+                                              "gelu", "softplus", "swish",   "gelu"};
+    size_t forward = (size_t)pointwise->mode - CUDNN_POINTWISE_RELU_FWD;
+    size_t backward = (size_t)pointwise->mode - CUDNN_POINTWISE_RELU_BWD;
+
+    if (forward < COUNT_OF(activations))
+        describe_on_tensor(call, OP_ACTIVATION, DIRECTION_FWD, activations[forward], pointwise);
+    else if (backward < COUNT_OF(activations))
+        describe_on_tensor(call, OP_ACTIVATION, DIRECTION_DGRAD, activations[backward], pointwise);
+    else
+        describe_on_tensor(call, OP_OTHER, DIRECTION_UNKNOWN, NULL, pointwise);
+}
+
+static struct census take_census(const struct operation *const *operations, size_t count)
+{
+    struct census census = {.operations = operations, .count = count};
+
+    for (size_t i = 0; i < count; i++) {
+        const struct operation *operation = operations[i];
+        if (!operation)
+            continue;
+        if (census.of_kind[operation->kind]++ == 0)
+            census.first[operation->kind] = operation;
+        bool is_pointwise = operation->kind == OPERATION_POINTWISE;
+        census.has_exponential |= is_pointwise && operation->mode == CUDNN_POINTWISE_EXP;
+        census.has_mask |= operation->has_mask ||
+                           (is_pointwise && operation->mode == CUDNN_POINTWISE_BINARY_SELECT);
+        census.has_sizes_on_device |= operation->has_sizes_on_device;
+    }
+    return census;
+}
+
+static void describe_main_operation(struct call *call, const struct census *census)
+{
+    const struct operation *conv = census->first[OPERATION_CONV],
+                           *norm = census->first[OPERATION_NORM];
+    const struct operation *pool = census->first[OPERATION_POOL];
+    size_t matmuls = census->of_kind[OPERATION_MATMUL];
+
+    if (census->first[OPERATION_ATTENTION]) {
+        describe_single_node_attention(call, census->first[OPERATION_ATTENTION]);
+    } else if (census->has_exponential &&
+               (matmuls == FORWARD_ATTENTION_MATMULS || matmuls == BACKWARD_ATTENTION_MATMULS)) {
+        describe_spelt_out_attention(call, census);
+    } else if (census->of_kind[OPERATION_CONV] == 1) {
+        shapes_describe_conv(call, conv->direction, shape_of(conv, OPERAND_X),
+                             shape_of(conv, OPERAND_W), shape_of(conv, OPERAND_Y), &conv->window);
+        call_set_text(call, FIELD_ACC, conv->adds_in_half ? dtype_names[DTYPE_FP16] : NULL);
+    } else if (conv) {
+        call_set_op(call, OP_CONV, DIRECTION_UNKNOWN);
+    } else if (matmuls) {
+        call_set_op(call, OP_GEMM, DIRECTION_UNKNOWN);
+        call_set_work(call, all_matmul_flops(census));
+        if (matmuls == 1)
+            describe_matmul(call, census->first[OPERATION_MATMUL]);
+    } else if (norm) {
+        describe_on_tensor(call, OP_NORM, norm->direction, norm_name(norm->mode), norm);
+    } else if (pool) {
+        describe_on_tensor(call, OP_POOL, pool->direction, pool_name(pool->mode), pool);
+    } else if (census->count == 1 && census->first[OPERATION_POINTWISE]) {
+        describe_pointwise(call, census->first[OPERATION_POINTWISE]);
+    }
+}
+
+void graph_describe(struct call *call, const struct operation *const *operations, size_t count)
+{
+    struct census census = take_census(operations, count);
+
+    call_init(call);
+    describe_main_operation(call, &census);
+    if (call->op == OP_ATTENTION)
+        call_set_text(call, FIELD_MASK, census.has_mask ? "yes" : NULL);
+    else if (call->op != OP_OTHER && count > 1)
+        call_set_text(call, FIELD_EPILOGUE, "fused");
+    if (census.has_sizes_on_device)
+        call->work = 0;
+}

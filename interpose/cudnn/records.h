@@ -1,0 +1,30 @@
+/* What we have learned of each live descriptor of cuDNN's graph API. */
+#pragma once
+
+#include "interpose/cudnn/graph.h"
+
+/* A descriptor's record copies what it needs from those that were set on it, which may then go. */
+struct record {
+    uintptr_t key;
+    union {
+        struct graph_tensor tensor;
+        struct operation operation; /* also for the convolution or pointwise part of one */
+        struct call call;           /* for a graph, and all that is built from it up to the plan */
+    };
+    enum record_kind { RECORD_TENSOR, RECORD_OPERATION, RECORD_CALL, RECORD_NEW_SHAPES } kind;
+};
+
+/* Hold the lock around the rest, and never across a call into cuDNN. */
+void records_lock(void);
+void records_unlock(void);
+
+/* NULL when there is none of that kind. */
+struct record *records_find(uintptr_t key, enum record_kind kind);
+
+/* The record, all zeros if it is new or was of another kind. NULL when memory is short. */
+struct record *records_obtain(uintptr_t key, enum record_kind kind);
+
+void records_remove(uintptr_t key);
+
+/* Needs no lock. */
+bool records_were_ever_kept(void);

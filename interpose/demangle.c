@@ -1,0 +1,71 @@
+/* libiberty works on the stack, at some 70 bytes for each byte of the symbol, and for that reason
+ * refuses the long symbols that CUTLASS has. So it runs with that limit off, on a stack of ours. */
+#include "interpose/demangle.h"
+
+#include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <ucontext.h>
+
+#define HAVE_DECL_BASENAME 1 /* or libiberty declares its own */
+#include <libiberty/demangle.h>
+
+#include "ranges/text.h"
+
+enum { MAX_MANGLED = 16384, MAX_DEMANGLED = 32768, STACK_BYTES = 16 << 20 };
+
+/* Mapped for one call. Only the pages that get used cost anything. */
+struct workspace {
+    char stack[STACK_BYTES];
+    ucontext_t caller, worker;
+    const char *mangled;
+    bool readable;
+    struct text text;
+    char output[MAX_DEMANGLED];
+};
+
+static void collect(const char *piece, size_t length, void *opaque)
+{
+    struct workspace *space = opaque;
+
+    text_add_bytes(&space->text, piece, length);
+    if (space->text.full) { /* back-references can make the text grow exponentially */
+        space->readable = true;
+        setcontext(&space->caller);
+    }
+}
+
+static void work(struct workspace *space)
+{
+    space->readable = cplus_demangle_v3_callback(space->mangled, DMGL_ANSI | DMGL_NO_RECURSE_LIMIT,
+                                                 collect, space);
+}
+
+static void run_on_own_stack(struct workspace *space)
+{
+    if (getcontext(&space->worker) != 0)
+        return;
+    space->worker.uc_stack = (stack_t){.ss_sp = space->stack, .ss_size = sizeof space->stack};
+    space->worker.uc_link = &space->caller;
+    sigfillset(&space->worker.uc_sigmask); /* the job's handlers expect the job's stack */
+    makecontext(&space->worker, (void (*)(void))work, 1, space); /* glibc passes whole pointers */
+    swapcontext(&space->caller, &space->worker);
+}
+
+char *demangle(const char *mangled)
+{
+    if (strncmp(mangled, "_Z", 2) != 0 || strlen(mangled) > MAX_MANGLED)
+        return NULL;
+    struct workspace *space = mmap(NULL, sizeof *space, PROT_READ | PROT_WRITE,
+                                   MAP_PRIVATE | MAP_ANONYMOUS | MAP_NORESERVE | MAP_STACK, -1, 0);
+    if (space == MAP_FAILED)
+        return NULL;
+
+    madvise(space, sizeof *space, MADV_NOHUGEPAGE);
+    space->mangled = mangled;
+    space->text = text_in(space->output, sizeof space->output);
+    run_on_own_stack(space);
+    char *demangled = space->readable ? strdup(space->output) : NULL;
+    munmap(space, sizeof *space);
+    return demangled;
+}

@@ -1,0 +1,46 @@
+/* Reads the symbols of loaded objects straight from memory.
+ *
+ * dlsym cannot do this job inside a wrapper: it misses RTLD_LOCAL libraries, changes dlerror, and
+ * takes a lock that a constructor may hold while it waits for our thread. dl_iterate_phdr, which is
+ * all that this uses, does none of those.
+ */
+#pragma once
+
+#include <link.h>
+#include <stdbool.h>
+
+struct elf_object {
+    const char *path; /* empty for the program */
+    uintptr_t base, start, end;
+    const ElfW(Dyn) * dynamic;
+};
+
+struct elf_function {
+    void *address;       /* NULL when the object does not define it */
+    const char *version; /* NULL when it has none */
+};
+
+/* Visits objects in load order until `visit` returns true. None is unloaded meanwhile. */
+void elf_visit_objects(bool (*visit)(const struct elf_object *, void *), void *context);
+
+bool elf_find_object(const void *address, struct elf_object *object);
+
+static inline bool elf_contains(const struct elf_object *object, const void *address)
+{
+    return object->start <= (uintptr_t)address && (uintptr_t)address < object->end;
+}
+
+/* The definition that a reference to name@version would accept. A NULL version takes the default.
+ */
+struct elf_function elf_find_function(const struct elf_object *object, const char *name,
+                                      const char *version);
+
+const char *elf_soname(const struct elf_object *object);
+
+/* Whether `user` lists `library` as a dependency. */
+bool elf_needs(const struct elf_object *user, const struct elf_object *library);
+
+/* Whether the loader has bound any of `user`'s references to a function of `library` whose name
+ * shares its first two letters, underscores aside, with `like`. */
+bool elf_is_bound_to(const struct elf_object *user, const struct elf_object *library,
+                     const char *like);

@@ -1,0 +1,155 @@
+#include "interpose/hook.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "interpose/launch.h"
+#include "ranges/ranges.h"
+
+/* Further than this from our own frame, an address is not taken to be on the same stack. */
+enum { MAX_STACK_BETWEEN_HOOKS = 8 << 20 };
+
+/* Kept off the stack, because an exception or a longjmp can skip hook_leave. */
+struct frame {
+    const struct hooked *hooked;
+    uint64_t serial;
+    const struct hook *hook;
+    bool in_real_function; /* else in our code or the tool's */
+    bool has_ranges, is_launch;
+};
+
+struct hook_thread {
+    size_t depth;
+    uint64_t last_serial;
+    struct frame frames[RANGES_MAX_DEPTH];
+    struct ranges_thread ranges;
+    struct kernel_handles kernel_handles;
+};
+
+static PRELOAD_THREAD_LOCAL struct hook_thread *this_thread;
+static pthread_key_t thread_key;
+static bool have_thread_key;
+
+static void close_frame(struct hook_thread *thread)
+{
+    struct frame *frame = &thread->frames[thread->depth - 1];
+
+    frame->in_real_function = false;
+    if (frame->has_ranges)
+        ranges_close(&thread->ranges);
+    thread->depth--;
+}
+
+static void end_thread(void *state)
+{
+    struct hook_thread *thread = state;
+
+    while (thread->depth > 0)
+        close_frame(thread);
+    this_thread = NULL;
+    free(thread);
+}
+
+static void create_thread_key(void)
+{
+    have_thread_key = pthread_key_create(&thread_key, end_thread) == 0;
+}
+
+static struct hook_thread *begin_thread(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, create_thread_key);
+    this_thread = calloc(1, sizeof *this_thread);
+    if (this_thread && have_thread_key)
+        pthread_setspecific(thread_key, this_thread);
+    return this_thread;
+}
+
+/* A call that is still running lies further up this stack, and its serial is intact. */
+__attribute__((no_sanitize("address"))) static bool is_abandoned(const struct frame *frame,
+                                                                 const struct hooked *newer)
+{
+    uintptr_t distance = (uintptr_t)frame->hooked - (uintptr_t)newer;
+
+    return distance == 0 || distance > MAX_STACK_BETWEEN_HOOKS ||
+           *(const volatile uint64_t *)&frame->hooked->serial != frame->serial;
+}
+
+static bool push_frame(struct hook_thread *thread, struct hooked *hooked)
+{
+    while (thread->depth > 0 && is_abandoned(&thread->frames[thread->depth - 1], hooked))
+        close_frame(thread);
+
+    /* A call from the tool or from a describer is not the job's. The same hook twice is one call,
+     * passed on by a dispatcher or by another interposer. */
+    const struct frame *outer = thread->depth ? &thread->frames[thread->depth - 1] : NULL;
+    if (thread->depth == RANGES_MAX_DEPTH ||
+        (outer && (!outer->in_real_function || outer->hook == hooked->route.hook)))
+        return false;
+
+    thread->last_serial += UINT64_C(0x9e3779b97f4a7c15); /* unlike anything else on a stack */
+    hooked->serial = thread->last_serial;
+    hooked->thread = thread;
+    thread->frames[thread->depth++] =
+        (struct frame){.hooked = hooked, .serial = hooked->serial, .hook = hooked->route.hook};
+    return true;
+}
+
+bool hook_enter(struct hooked *hooked)
+{
+    if (!job_get())
+        return false;
+
+    hooked->saved_errno = errno;
+    struct hook_thread *thread = this_thread ? this_thread : begin_thread();
+    if (!thread || !push_frame(thread, hooked)) {
+        errno = hooked->saved_errno;
+        return false;
+    }
+    hooked->wants_range = true;
+    call_init(&hooked->call);
+    call_set_text(&hooked->call, FIELD_API, hooked->route.hook->api);
+    call_set_text(&hooked->call, FIELD_LIBRARY, library_names[hooked->route.hook->library]);
+    return true;
+}
+
+bool hook_is_inside_launch(const struct hooked *hooked)
+{
+    const struct hook_thread *thread = hooked->thread;
+    return thread->depth > 1 && thread->frames[thread->depth - 2].is_launch;
+}
+
+struct kernel_handles *hook_kernel_handles(const struct hooked *hooked)
+{
+    return &hooked->thread->kernel_handles;
+}
+
+void hook_open(struct hooked *hooked)
+{
+    struct hook_thread *thread = hooked->thread;
+    struct frame *frame = &thread->frames[thread->depth - 1];
+
+    /* A runtime launch ends in a driver launch, and the two get one range. */
+    bool is_second_hop = call_is_launch(&hooked->call) && hook_is_inside_launch(hooked);
+    frame->has_ranges = hooked->wants_range && !is_second_hop;
+    frame->is_launch = is_second_hop || (frame->has_ranges && call_is_launch(&hooked->call));
+    if (frame->has_ranges)
+        ranges_open(&thread->ranges, job_get(), &hooked->call);
+    frame->in_real_function = true;
+    errno = hooked->saved_errno;
+}
+
+void hook_leave(struct hooked *hooked)
+{
+    struct hook_thread *thread = this_thread;
+    int saved_errno = errno;
+
+    /* Inner calls may have been abandoned, and so may this one, if the job switched stacks. */
+    for (size_t index = 0; thread && index < thread->depth; index++)
+        if (thread->frames[index].serial == hooked->serial)
+            while (thread->depth > index)
+                close_frame(thread);
+    errno = saved_errno;
+}

@@ -1,0 +1,55 @@
+/* The life of one hooked call, as each generated wrapper goes through it:
+ *
+ *     hook_find_real, hook_enter, describe_*, hook_open, the real function, hook_leave
+ *
+ * No lock is held across the real function, and errno is the job's on both sides of it.
+ */
+#pragma once
+
+#include "interpose/resolve.h"
+#include "interpose/routes.h"
+#include "ranges/call.h"
+
+/* For a size that a call does not have. */
+enum { NONE = -1 };
+
+/* Lives in the wrapper's stack frame. */
+struct hooked {
+    struct route route;
+    struct hook_thread *thread;
+    int saved_errno;
+    uint64_t serial; /* tells this call from an abandoned one at the same address */
+    bool wants_range;
+    struct call call;
+};
+
+/* A getter from the same library as the hooked function, or NULL. */
+#define REAL_GETTER(hooked, name) ((__typeof__(name) *)resolve_beside(#name, (hooked)->route.real))
+
+/* Must come first in a wrapper, before any other hook can run on the thread. */
+static inline void *hook_find_real(struct hooked *hooked, const void *caller)
+{
+    hooked->route = route_taken(caller);
+    return hooked->route.real;
+}
+
+/* False when the call is only to be forwarded. */
+bool hook_enter(struct hooked *hooked);
+void hook_open(struct hooked *hooked);
+void hook_leave(struct hooked *hooked);
+
+/* Whether this call runs directly inside a launch that has its range already. */
+bool hook_is_inside_launch(const struct hooked *hooked);
+
+/* The calling thread's own. */
+struct kernel_handles *hook_kernel_handles(const struct hooked *hooked);
+
+static inline void describe_op(struct hooked *hooked, enum op op, enum direction direction)
+{
+    call_set_op(&hooked->call, op, direction);
+}
+
+static inline void describe_other(struct hooked *hooked)
+{
+    describe_op(hooked, OP_OTHER, DIRECTION_UNKNOWN);
+}

@@ -1,0 +1,89 @@
+"""Reads hooks.txt, and finds each hook's prototype in the vendors' headers."""
+
+import re
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+
+class TableError(Exception):
+    """The table and the headers do not agree."""
+
+
+@dataclass
+class Library:
+    name: str
+    versions: list[str] = field(default_factory=list)
+    missing: list[str] = field(default_factory=list)
+    headers: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Prototype:
+    returns: str
+    parameters: tuple[str, ...]
+
+    @property
+    def arguments(self) -> list[str]:
+        return [re.findall(r"\w+", parameter)[-1] for parameter in self.parameters]
+
+
+@dataclass
+class Row:
+    library: Library
+    pattern: str
+    action: str
+
+    @property
+    def names(self) -> list[str]:
+        return expand_braces(self.pattern)
+
+
+def expand_braces(pattern: str) -> list[str]:
+    innermost = re.search(r"\{([^{}]*)\}", pattern)
+    if not innermost:
+        return [pattern]
+    before, after = pattern[: innermost.start()], pattern[innermost.end() :]
+    choices = innermost[1].split(",")
+    return list(dict.fromkeys(n for c in choices for n in expand_braces(before + c + after)))
+
+
+def read_rows(path: Path) -> list[Row]:
+    rows: list[Row] = []
+    library = Library("")
+    for line in re.sub(r"\n +", " ", path.read_text()).splitlines():
+        if section := re.fullmatch(r"\[(\w+)\]", line):
+            library = Library(section[1])
+        elif setting := re.fullmatch(r"(versions|missing|headers) += (.*)", line):
+            setattr(library, setting[1], setting[2].split())
+        elif line and not line.startswith("#"):
+            rows.append(Row(library, *line.split(maxsplit=1)))
+    return rows
+
+
+@cache
+def prototypes_in(header: Path) -> dict[str, list[Prototype]]:
+    """Read from the text, since C sees neither the half-precision GEMMs nor the hidden forms."""
+    text = re.sub(r"/\*.*?\*/|//[^\n]*|__dv\(\w+\)", " ", header.read_text(), flags=re.DOTALL)
+    found: dict[str, list[Prototype]] = {}
+    declaration = r"\b(\w+)\s+(?:CU[A-Z]+API\s+)?((?:__cuda|cu|nccl)\w+)\s*\(([^()]*)\)\s*;"
+    for returns, name, inside in re.findall(declaration, text):
+        parameters = tuple(" ".join(part.split()) for part in inside.split(","))
+        if returns != "return":
+            empty = parameters in {("",), ("void",)}
+            found.setdefault(name, []).append(Prototype(returns, () if empty else parameters))
+    return found
+
+
+def find_prototype(name: str, library: Library, include_dirs: list[Path]) -> Prototype:
+    # cuda.h declares the current form first and the old one last, both under the plain name.
+    spellings = [(name, -1), (re.sub(r"_(ptsz|v2)$", "", name), 0)]
+    paths = [folder / header for header in library.headers for folder in include_dirs]
+    for spelling, index in spellings:
+        for path in filter(Path.exists, paths):
+            if declared := prototypes_in(path).get(spelling):
+                return declared[index]
+    raise TableError(
+        f"{name} is in none of {', '.join(library.headers)}; the headers may be older than the "
+        "build needs (scripts/setup fetches the right ones)"
+    )

@@ -1,0 +1,182 @@
+#include "interpose/kernel_name.h"
+
+#include <stdlib.h>
+
+#include "interpose/demangle.h"
+#include "ranges/format.h"
+#include "ranges/log.h"
+#include "ranges/memo.h"
+
+enum { MAX_KERNELS = 32768, COMFORTABLE_LENGTH = 100 };
+
+static struct memo names = MEMO_HOLDING(MAX_KERNELS);
+
+/* Says nothing, and neither do its template arguments. */
+static const char *const plumbing[] = {
+    "array",
+    "Array",
+    "OffsetCalculator",
+    "TrivialOffsetCalculator",
+    "LoadWithCast",
+    "StoreWithCast",
+    "LoadWithoutCast",
+    "StoreWithoutCast",
+    "OpaqueType",
+    "tuple",
+    "integral_constant",
+    "TensorListMetadata",
+    "TensorListScalarListMetadata",
+    "FusedOptimizerTensorListMetadata",
+};
+
+/* Says nothing, though what follows may. */
+static const char *const filler[] = {
+    "const",         "volatile",      "signed",         "unsigned",        "true",
+    "false",         "void",          "operator",       "unnamed",         "type",
+    "auto",          "ReduceOp",      "func_wrapper_t", "gpu_kernel_impl", "gpu_kernel_impl_nocast",
+    "AUnaryFunctor", "BUnaryFunctor", "BinaryFunctor",
+};
+
+/* These are mostly index types. Only a template's first argument is likely to be the data's. */
+static const char *const integers[] = {"bool", "char", "short", "int", "long"};
+
+struct word {
+    const char *start;
+    size_t length;
+};
+
+static struct word word_at(const char *text)
+{
+    static const char letters[] =
+        "_$0123456789abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ";
+    return (struct word){text, strspn(text, letters)};
+}
+
+static bool word_is(struct word word, const char *text)
+{
+    return strncmp(text, word.start, word.length) == 0 && text[word.length] == '\0';
+}
+
+static bool word_is_in(struct word word, struct word_list list)
+{
+    for (size_t i = 0; i < list.count; i++)
+        if (word_is(word, list.words[i]))
+            return true;
+    return false;
+}
+
+static bool is_listed_already(struct word word, const char *listed)
+{
+    for (; *listed; listed += word_at(listed).length ? word_at(listed).length : 1)
+        if (word_at(listed).length == word.length && !strncmp(listed, word.start, word.length))
+            return true;
+    return false;
+}
+
+/* Past the bracket that matches the one at `text`. */
+static const char *past_group(const char *text)
+{
+    char open = *text, close = strchr("<>(){}[]", open)[1];
+    size_t depth = 0;
+
+    do {
+        depth += *text == open;
+        depth -= *text == close;
+    } while (*++text && depth > 0);
+    return text;
+}
+
+/* The last name outside any brackets, which leaves out namespaces and classes. */
+static struct word function_in(const char *demangled)
+{
+    struct word function = {demangled, 0};
+
+    for (const char *at = demangled; *at;) {
+        struct word word = word_at(at);
+        if (word.length && !word_is_in(word, WORD_LIST(filler)))
+            function = word;
+        at = strchr("<({[", *at) ? past_group(at) : at + (word.length ? word.length : 1);
+    }
+    return function;
+}
+
+static bool is_telling(struct word word, bool is_first_argument)
+{
+    bool is_number = *word.start >= '0' && *word.start <= '9';
+    bool is_namespace = strncmp(word.start + word.length, "::", 2) == 0;
+
+    return !is_number && !is_namespace && !word_is_in(word, WORD_LIST(filler)) &&
+           (is_first_argument || !word_is_in(word, WORD_LIST(integers)));
+}
+
+/* `at` is just past the function's name, which is all that `name` holds. */
+static void add_telling_arguments(struct text *name, const char *at)
+{
+    const char *end = past_group(at), *last_kept_end = at;
+    size_t function_length = name->length;
+
+    while (at < end) {
+        struct word word = word_at(at);
+        const char *next = at + word.length;
+
+        if (!word.length) {
+            next = *at == '(' || *at == '[' ? past_group(at) : at + 1;
+        } else if (word_is(word, "lambda")) {
+            next += *next == '('; /* its parameters give the type that it works on */
+        } else if (word_is_in(word, WORD_LIST(plumbing))) {
+            next = *next == '<' ? past_group(next) : next;
+        } else if (is_telling(word, at == last_kept_end + 1 && at[-1] == '<') &&
+                   !is_listed_already(word, name->bytes)) {
+            bool is_first = name->length == function_length;
+            if (!is_first && name->length + word.length > COMFORTABLE_LENGTH) {
+                text_add(name, " ...");
+                break;
+            }
+            text_add(name, is_first ? "<" : " ");
+            text_add_bytes(name, word.start, word.length);
+            last_kept_end = next;
+        }
+        at = next;
+    }
+    text_add(name, name->length > function_length ? ">" : "");
+}
+
+void kernel_name_shorten(struct text *name, const char *demangled)
+{
+    struct word function = function_in(demangled);
+    const char *after = function.start + function.length;
+
+    if (!function.length) {
+        text_add(name, demangled);
+        return;
+    }
+    text_add_bytes(name, function.start, function.length);
+    if (*after == '[') /* an ABI tag */
+        after = past_group(after);
+    if (*after == '<')
+        add_telling_arguments(name, after);
+}
+
+const char *kernel_name(const char *mangled)
+{
+    size_t length = strlen(mangled);
+    uint64_t key[] = {memo_hash(mangled, length), length}; /* symbols run to kilobytes */
+    const char *known = memo_find(&names, key, sizeof key);
+
+    if (known)
+        return known;
+    if (memo_is_full(&names)) {
+        LOG_ONCE(LOG_WARN, "more than %d different kernels ran; later ones are called 'kernel'",
+                 MAX_KERNELS);
+        return NULL;
+    }
+    char buffer[KERNEL_NAME_SIZE], *demangled = demangle(mangled);
+    struct text name = text_in(buffer, sizeof buffer);
+    if (demangled)
+        kernel_name_shorten(&name, demangled);
+    else
+        text_add(&name, mangled);
+    free(demangled);
+    format_make_filter_safe(buffer);
+    return memo_add(&names, key, sizeof key, buffer, name.length + 1);
+}

@@ -1,0 +1,22 @@
+/* Describes kernel launches: turns a handle into the kernel's name. */
+#pragma once
+
+#include "interpose/hook.h"
+
+enum { KERNEL_HANDLE_SLOTS = 4096 };
+
+/* One thread's memory of handles. All zeros is empty. */
+struct kernel_handles {
+    unsigned epoch;
+    size_t used;
+    struct kernel_handle {
+        const void *handle;
+        const char *name; /* NULL where the library cannot tell */
+    } slots[KERNEL_HANDLE_SLOTS];
+};
+
+void describe_runtime_launch(struct hooked *hooked, const void *function);
+void describe_driver_launch(struct hooked *hooked, const void *function);
+
+/* Call before anything that may free a handle, since the next kernel can get the same one. */
+void launch_forget_handles(void);

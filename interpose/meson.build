@@ -1,0 +1,54 @@
+hook_generator = [python, '-B', files('generate_hooks.py'), files('hooks.txt')]
+hook_generator_inputs = files('hook_table.py')
+
+generated_hooks = custom_target(
+  'hooks',
+  output: ['hooks.c', 'exports.S', 'versions.map'],
+  command: [hook_generator, vendor_include_flags, '--code', '@OUTPUT@'],
+  depend_files: hook_generator_inputs,
+)
+
+# What the unit tests can run with no loader tricks.
+describe_lib = static_library(
+  'describe',
+  'cublas/blas.c',
+  'cublas/gemm.c',
+  'cublas/lt.c',
+  'cublas/types.c',
+  'cudnn/graph.c',
+  'cudnn/shapes.c',
+  'demangle.c',
+  'kernel_name.c',
+  dependencies: [ranges_dep, vendor_headers_dep, demangler_dep],
+  gnu_symbol_visibility: 'hidden',
+)
+
+preload = shared_library(
+  'nvtxauto',
+  'collective.c',
+  'cudnn/backend.c',
+  'cudnn/legacy.c',
+  'cudnn/operations.c',
+  'cudnn/records.c',
+  'elf_object.c',
+  'entry_x86_64.S',
+  'hook.c',
+  'launch.c',
+  'lookup_dlsym.c',
+  'lookup_driver.c',
+  'resolve.c',
+  'routes.c',
+  generated_hooks[0],
+  generated_hooks[1],
+  link_with: describe_lib,
+  dependencies: [ranges_dep, vendor_headers_dep],
+  gnu_symbol_visibility: 'hidden',
+  link_depends: generated_hooks[2],
+  link_args: [
+    '-Wl,--version-script=' + generated_hooks[2].full_path(),
+    '-Wl,--exclude-libs=ALL',
+    # The job holds our addresses for good.
+    '-Wl,-z,nodelete',
+  ],
+  install: true,
+)

@@ -1,0 +1,71 @@
+#include "interpose/routes.h"
+
+#include <stdatomic.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/settings.h"
+#include "interpose/resolve.h"
+#include "ranges/log.h"
+
+struct slot {
+    _Alignas(SLOT_RECORD_BYTES) void *wrapper; /* first, for the stub */
+    const struct hook *hook;
+    void *_Atomic real; /* set last */
+};
+_Static_assert(sizeof(struct slot) == SLOT_RECORD_BYTES, "the stubs index the slots");
+
+/* Shared with the stubs. */
+PRELOAD_THREAD_LOCAL uint32_t route_number;
+struct slot route_slots[SLOT_COUNT];
+extern char route_slot_stubs[SLOT_COUNT][SLOT_STUB_BYTES];
+
+static atomic_size_t slots_claimed;
+
+static int compare_with_hook(const void *name, const void *hook)
+{
+    return strcmp(name, ((const struct hook *)hook)->name);
+}
+
+const struct hook *route_find_hook(const char *name)
+{
+    /* Sanitizers look strcmp itself up through us, before it can be called. */
+    const char *stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
+    bool may_be_hooked = (stem[0] == 'c' && stem[1] == 'u') || (stem[0] == 'n' && stem[1] == 'c');
+
+    return may_be_hooked ? bsearch(name, hooks, hook_count, sizeof *hooks, compare_with_hook)
+                         : NULL;
+}
+
+struct route route_taken(const void *caller)
+{
+    uint32_t number = route_number;
+
+    if (number >= FIRST_SLOT_ROUTE) {
+        const struct slot *slot = &route_slots[number - FIRST_SLOT_ROUTE];
+        return (struct route){slot->hook, slot->real};
+    }
+    const struct hook *hook = &hooks[hook_exports[number].hook];
+    const char *version = library_versions[hook->library][hook_exports[number].version];
+    return (struct route){hook, resolve_linked(hook->name, version, caller)};
+}
+
+void *route_wrap(const struct hook *hook, void *real)
+{
+    if (!real || resolve_is_ours(real) || settings_disabled())
+        return real;
+    for (size_t i = 0; i < slots_claimed && i < SLOT_COUNT; i++)
+        if (route_slots[i].real == real && route_slots[i].hook == hook)
+            return route_slot_stubs[i];
+
+    size_t index = slots_claimed++;
+    if (index >= SLOT_COUNT) {
+        LOG_ONCE(LOG_WARN, "more than %d functions were looked up; later ones get no ranges",
+                 SLOT_COUNT);
+        return real;
+    }
+    route_slots[index].wrapper = hook->wrapper;
+    route_slots[index].hook = hook;
+    route_slots[index].real = real;
+    return route_slot_stubs[index];
+}

@@ -1,0 +1,56 @@
+/* How a call finds its wrapper, and the wrapper the real function.
+ *
+ * A route is one address that we gave out for a hook: an exported symbol, or a slot that stands in
+ * for what dlsym or cuGetProcAddress returned. Its stub leaves the route's number in a thread-local
+ * and jumps to the hook's one wrapper, with the arguments untouched.
+ */
+#pragma once
+
+#define SLOT_COUNT 2048
+#define SLOT_STUB_BYTES 32
+#define SLOT_RECORD_BYTES 32
+#define FIRST_SLOT_ROUTE 0x10000
+
+#ifndef __ASSEMBLER__
+
+#include <stdint.h>
+
+#include "config/vocabulary.h"
+
+/* A preload's thread-locals come out of every thread's stack, so there are only a few words. */
+#define PRELOAD_THREAD_LOCAL __attribute__((tls_model("initial-exec"))) _Thread_local
+
+enum { MAX_LIBRARY_VERSIONS = 2 };
+
+struct hook {
+    const char *name;
+    const char *api; /* the name that the job's source has */
+    void *wrapper;
+    enum library library;
+};
+
+struct hook_export {
+    uint16_t hook, version; /* indices into `hooks` and its library's versions */
+};
+
+/* Generated from hooks.txt. `hooks` is sorted by name. */
+extern const struct hook hooks[];
+extern const size_t hook_count;
+extern const struct hook_export hook_exports[];
+extern const char *const library_versions[LIBRARY_COUNT][MAX_LIBRARY_VERSIONS];
+
+struct route {
+    const struct hook *hook;
+    void *real; /* NULL when no loaded library has the function */
+};
+
+/* The hook of that name, or NULL. Calls nothing for a name that is no vendor's. */
+const struct hook *route_find_hook(const char *name);
+
+/* The route by which this thread has just entered a wrapper. */
+struct route route_taken(const void *caller);
+
+/* An address that runs the hook and then `real`. Out of slots, or disabled, it is `real` itself. */
+void *route_wrap(const struct hook *hook, void *real);
+
+#endif

@@ -1,0 +1,60 @@
+project(
+  'nvtxauto',
+  'c',
+  version: '0.1.0',
+  meson_version: '>=1.0',
+  default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
+)
+
+if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
+  error('nvtxauto builds for Linux on x86-64')
+endif
+
+cc = meson.get_compiler('c')
+fs = import('fs')
+python = find_program('python3')
+
+add_project_arguments(
+  '-D_GNU_SOURCE',
+  '-DNVTXAUTO_VERSION="@0@"'.format(meson.project_version()),
+  # Exceptions and cancellations unwind through the wrappers.
+  '-fasynchronous-unwind-tables',
+  '-Wshadow',
+  language: 'c',
+)
+
+project_dep = declare_dependency(include_directories: '.')
+glibc_dep = [dependency('threads'), cc.find_library('dl')]
+inih_dep = dependency('inih', static: true)
+demangler_dep = cc.find_library('iberty', static: true)
+
+# The vendors' headers. Their libraries are never linked into anything that is installed.
+vendor_roots = get_option('vendor_roots')
+if vendor_roots.length() == 0
+  cuda_home = run_command('printenv', 'CUDA_HOME', check: false).stdout().strip()
+  vendor_roots = (cuda_home == '' ? [] : [cuda_home]) + ['/usr/local/cuda', '/usr/local', '/usr']
+endif
+vendor_include_flags = []
+vendor_compile_args = ['-Wno-deprecated-declarations']
+foreach header : ['cuda.h', 'crt/host_defines.h', 'cublasLt.h', 'cudnn.h', 'nccl.h', 'nvtx3/nvToolsExt.h']
+  found = ''
+  foreach root : vendor_roots
+    foreach folder : [root / 'include', root / 'include/x86_64-linux-gnu']
+      if found == '' and fs.exists(folder / header)
+        found = folder
+      endif
+    endforeach
+  endforeach
+  if found == ''
+    error(header, 'is under none of', vendor_roots, '\nRun scripts/setup, or set -Dvendor_roots.')
+  elif '-I' + found not in vendor_include_flags
+    vendor_include_flags += '-I' + found
+    vendor_compile_args += found == '/usr/include' ? [] : ['-isystem' + found]
+  endif
+endforeach
+vendor_headers_dep = declare_dependency(compile_args: vendor_compile_args)
+
+subdir('config')
+subdir('ranges')
+subdir('interpose')
+subdir('tools')

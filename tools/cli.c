@@ -1,0 +1,58 @@
+#include "tools/cli.h"
+
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+__attribute__((format(printf, 1, 0))) static void say(const char *format, va_list arguments)
+{
+    fputs("nvtxauto: ", stderr);
+    vfprintf(stderr, format, arguments);
+    fputc('\n', stderr);
+}
+
+void warn_user(const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+}
+
+noreturn void fail(int status, const char *format, ...)
+{
+    va_list arguments;
+
+    va_start(arguments, format);
+    say(format, arguments);
+    va_end(arguments);
+    exit(status);
+}
+
+void *allocated(void *memory)
+{
+    if (!memory)
+        fail(EXIT_FAILURE, "out of memory");
+    return memory;
+}
+
+char *formatted(const char *format, ...)
+{
+    char *text;
+    va_list arguments;
+
+    va_start(arguments, format);
+    int length = vasprintf(&text, format, arguments);
+    va_end(arguments);
+    return allocated(length < 0 ? NULL : text);
+}
+
+void offer_help(const char *argument, const char *help)
+{
+    if (strcmp(argument, "-h") == 0 || strcmp(argument, "--help") == 0) {
+        fputs(help, stdout);
+        exit(EXIT_SUCCESS);
+    }
+}

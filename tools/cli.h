@@ -1,0 +1,21 @@
+/* The subcommands, and what they share. */
+#pragma once
+
+#include <stdnoreturn.h>
+
+enum { EXIT_USAGE = 2, EXIT_CANNOT_RUN = 126, EXIT_NOT_FOUND = 127 };
+
+/* Each takes its own name as argv[0], and returns the exit status. */
+int check_main(int argc, char **argv);
+int nsys_main(int argc, char **argv);
+int run_main(int argc, char **argv);
+
+__attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
+__attribute__((format(printf, 2, 3))) noreturn void fail(int status, const char *format, ...);
+
+/* The command is short-lived: these are never freed, and running out of memory ends it. */
+__attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const char *format, ...);
+__attribute__((returns_nonnull)) void *allocated(void *memory);
+
+/* Prints `help` and exits if `argument` asks for it. */
+void offer_help(const char *argument, const char *help);

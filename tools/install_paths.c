@@ -1,0 +1,58 @@
+#include "tools/install_paths.h"
+
+#include <errno.h>
+#include <libgen.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/cli.h"
+
+const char *command_path(void)
+{
+    static char *path;
+
+    if (!path)
+        path = realpath("/proc/self/exe", NULL);
+    if (!path)
+        fail(EXIT_FAILURE, "cannot tell where nvtxauto is: /proc/self/exe: %s", strerror(errno));
+    return path;
+}
+
+static char *beside_command(const char *folder, const char *name)
+{
+    char *command = formatted("%s", command_path());
+    char *relative = formatted("%s/%s/%s", dirname(command), folder, name);
+    char *path = realpath(relative, NULL);
+
+    free(command);
+    free(relative);
+    return path;
+}
+
+static char *find_own_file(const char *built_in, const char *installed_in, const char *name)
+{
+    char *path = beside_command(built_in, name);
+    return path ? path : beside_command(installed_in, name);
+}
+
+const char *library_path(void)
+{
+    const char *path = find_own_file("../interpose", INSTALLED_LIBRARY_DIR, LIBRARY_NAME);
+
+    if (!path)
+        fail(EXIT_FAILURE, LIBRARY_NAME " is not in " INSTALLED_LIBRARY_DIR ", seen from %s",
+             command_path());
+    return path;
+}
+
+const char *rules_path(const char *name)
+{
+    if (strchr(name, '/') || access(name, F_OK) == 0)
+        return name;
+
+    char *file = formatted("%s%s", name, strchr(name, '.') ? "" : ".rules");
+    const char *shipped = find_own_file("../config/rules", INSTALLED_RULES_DIR, file);
+    free(file);
+    return shipped ? shipped : name;
+}

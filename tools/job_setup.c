@@ -1,0 +1,74 @@
+#include "tools/job_setup.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "config/rules.h"
+#include "config/settings.h"
+#include "tools/cli.h"
+#include "tools/install_paths.h"
+
+static void print_problem(void *context, const char *message)
+{
+    (void)context;
+    fprintf(stderr, "%s\n", message);
+}
+
+bool check_rules_file(const char *path, size_t *rule_count)
+{
+    struct rules rules;
+    size_t problems = rules_load(&rules, path, print_problem, NULL);
+
+    *rule_count = rules.count;
+    rules_free(&rules);
+    return problems == 0;
+}
+
+void setup_rules(const char *name)
+{
+    const char *given = name ? name : settings_from_environment().rules_path;
+    struct stat status;
+    size_t count;
+
+    if (!given)
+        return;
+    const char *path = rules_path(given);
+    if (stat(path, &status) == 0 && S_ISFIFO(status.st_mode))
+        fail(EXIT_FAILURE, "%s is a pipe, but each of the job's processes must read the rules",
+             path);
+    if (!check_rules_file(path, &count))
+        fail(EXIT_FAILURE, "the job was not started, because of its rules%s",
+             name ? "" : " (from NVTXAUTO_RULES)");
+
+    char *full_path = realpath(path, NULL); /* the job may change directory */
+    setenv("NVTXAUTO_RULES", full_path ? full_path : path, 1);
+    free(full_path);
+}
+
+const char *preloadable_library(void)
+{
+    const char *library = library_path();
+
+    if (strpbrk(library, " :"))
+        fail(EXIT_FAILURE,
+             "LD_PRELOAD cannot hold a path with a space or a colon, and the library "
+             "is at '%s'; install it elsewhere",
+             library);
+    return library;
+}
+
+void setup_preload(void)
+{
+    const char *library = preloadable_library(), *others = getenv("LD_PRELOAD");
+
+    if (others && strstr(others, LIBRARY_NAME))
+        return;
+    /* First, since another preload's dlsym may not pass look-ups on. AddressSanitizer insists. */
+    char *preload = !others || !*others      ? formatted("%s", library)
+                    : strstr(others, "asan") ? formatted("%s:%s", others, library)
+                                             : formatted("%s:%s", library, others);
+    setenv("LD_PRELOAD", preload, 1);
+    free(preload);
+}

@@ -1,0 +1,48 @@
+/* The nvtxauto command: picks the subcommand. */
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "config/vocabulary.h"
+#include "tools/cli.h"
+#include "tools/install_paths.h"
+
+static const char help[] =
+    "Names the cuBLAS, cuDNN and NCCL calls and the kernels of an unedited GPU job, as NVTX "
+    "ranges.\n"
+    "\n"
+    "usage: nvtxauto nsys  [-r RULES] [-o OUT] [nsys options] -- COMMAND...\n"
+    "       nvtxauto run   [-r RULES] -- COMMAND...\n"
+    "       nvtxauto check RULES...\n"
+    "       nvtxauto --library-path | --version\n"
+    "\n"
+    "  nsys    record the job with Nsight Systems\n"
+    "  run     only preload the library, for a profiler that you start yourself\n"
+    "  check   list the problems in a rules file\n"
+    "\n"
+    "example: nvtxauto nsys -o train -- python train.py\n"
+    "More: nvtxauto SUBCOMMAND --help, and man nvtxauto\n";
+
+int main(int argc, char **argv)
+{
+    static const char *const names[] = {"check", "nsys", "run"};
+    static int (*const mains[])(int, char **) = {check_main, nsys_main, run_main};
+
+    if (argc < 2) {
+        fputs(help, stderr);
+        return EXIT_USAGE;
+    }
+    offer_help(strcmp(argv[1], "help") == 0 ? "--help" : argv[1], help);
+    if (strcmp(argv[1], "--version") == 0)
+        return puts("nvtxauto " NVTXAUTO_VERSION) < 0;
+    if (strcmp(argv[1], "--library-path") == 0)
+        return puts(library_path()) < 0;
+
+    int index = word_index(WORD_LIST(names), argv[1]);
+    if (index >= 0)
+        return mains[index](argc - 1, argv + 1);
+    const char *nearest = nearest_word(WORD_LIST(names), argv[1]);
+    if (nearest)
+        fail(EXIT_USAGE, "no subcommand '%s'; did you mean '%s'?", argv[1], nearest);
+    fail(EXIT_USAGE, "no subcommand '%s'; see nvtxauto --help", argv[1]);
+}

@@ -1,0 +1,9 @@
+/* Finds Nsight Systems' command. */
+#pragma once
+
+/* NVTXAUTO_NSYS, then PATH, then where installers put it, then the copy inside Nsight Compute.
+ * Ends the command when there is none. */
+char *nsys_find(void);
+
+/* Warns when this nsys will record but be unable to write its report. */
+void nsys_warn_of_missing_libraries(const char *nsys);

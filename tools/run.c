@@ -1,0 +1,48 @@
+/* nvtxauto run */
+#include <errno.h>
+#include <getopt.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "tools/cli.h"
+#include "tools/job_setup.h"
+#include "tools/supervise.h"
+
+static const char help[] =
+    "usage: nvtxauto run [-r RULES] -- COMMAND...\n"
+    "\n"
+    "Preloads the library and becomes the command. Start it under any profiler that reads NVTX.\n"
+    "\n"
+    "  -r, --rules RULES   a rules file, or by-shape, calls-only or pytorch-quiet\n"
+    "\n"
+    "example: ncu --nvtx --nvtx-include 'Forward@Dense 2/' nvtxauto run -r job.rules -- ./train\n";
+
+int run_main(int argc, char **argv)
+{
+    static const struct option options[] = {
+        {"rules", required_argument, NULL, 'r'},
+        {"help", no_argument, NULL, 'h'},
+        {SUPERVISOR_OPTION, required_argument, NULL, 'S'},
+        {0},
+    };
+    const char *rules = NULL;
+
+    for (int option; (option = getopt_long(argc, argv, "+:r:h", options, NULL)) != -1;) {
+        switch (option) {
+        case 'r': rules = optarg; break;
+        case 'h': offer_help("--help", help); break;
+        case 'S': supervisor_join(optarg); break;
+        case ':': fail(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
+        default: fail(EXIT_USAGE, "run takes no option but -r RULES; see nvtxauto run --help");
+        }
+    }
+    if (optind == argc)
+        fail(EXIT_USAGE, "no command to run: nvtxauto run [-r RULES] -- COMMAND...");
+
+    setup_rules(rules);
+    setup_preload();
+    execvp(argv[optind], argv + optind);
+    fail(errno == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN, "cannot run '%s': %s", argv[optind],
+         strerror(errno));
+}
