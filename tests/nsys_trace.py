@@ -1,0 +1,69 @@
+"""Reads an nsys SQLite export, by docs/range-format.md and with none of the product's code."""
+
+import sqlite3
+from contextlib import closing
+from dataclasses import dataclass, field
+
+from recorded import Range, nest
+
+PUSH_POP, DOMAIN_NAME = 59, 75
+
+
+@dataclass
+class Launch:
+    api: str
+    thread: int
+    start: int
+    end: int
+    kernels: list = field(default_factory=list)
+
+
+def rows(database, query):
+    """nsys leaves an empty table out."""
+    try:
+        return database.execute(query).fetchall()
+    except sqlite3.OperationalError as error:
+        if "no such table" in str(error):
+            return []
+        raise
+
+
+def process_of(thread):
+    return thread >> 24
+
+
+def read_ranges(path):
+    with closing(sqlite3.connect(path)) as database:
+        events = rows(
+            database,
+            "SELECT eventType, globalTid, domainId, coalesce(text, value), category, uint64Value,"
+            " color, start, end FROM NVTX_EVENTS LEFT JOIN StringIds ON id = textId",
+        )
+    domains = {(process_of(e[1]), e[2]): e[3] for e in events if e[0] == DOMAIN_NAME}
+    return nest(
+        Range(thread, domains[process_of(thread), domain], *rest)
+        for kind, thread, domain, *rest in events
+        if kind == PUSH_POP and Range.is_ours(rest[1])
+    )
+
+
+def read_launches(path):
+    """Each launch call with the names of its kernels, and the kernels that have no launch call."""
+    with closing(sqlite3.connect(path)) as database:
+        calls = rows(
+            database,
+            "SELECT correlationId, value, globalTid, start, end FROM CUPTI_ACTIVITY_KIND_RUNTIME"
+            " JOIN StringIds ON id = nameId WHERE value GLOB 'cu*Launch*'"
+            " AND value NOT GLOB '*HostFunc*'",
+        )
+        kernels = rows(
+            database,
+            "SELECT globalPid, correlationId, value FROM CUPTI_ACTIVITY_KIND_KERNEL"
+            " JOIN StringIds ON id = shortName",
+        )
+    launches = {(process_of(call[2]), call[0]): Launch(*call[1:]) for call in calls}
+    orphans = []
+    for process, correlation, name in kernels:
+        launch = launches.get((process_of(process), correlation))
+        (launch.kernels if launch else orphans).append(name)
+    return list(launches.values()), orphans
