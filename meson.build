@@ -54,7 +54,20 @@ foreach header : ['cuda.h', 'crt/host_defines.h', 'cublasLt.h', 'cudnn.h', 'nccl
 endforeach
 vendor_headers_dep = declare_dependency(compile_args: vendor_compile_args)
 
+foreach needed : [
+  ['cuda.h', 'cuKernelGetName', 'CUDA 13.0'],
+  ['cublasLt.h', 'CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT', 'cuBLAS 13.1'],
+  ['cudnn.h', 'CUDNN_ATTR_OPERATION_SDPA_BWD_QDESC', 'cuDNN 9.19'],
+  ['nccl.h', 'ncclAlltoAll', 'NCCL 2.28'],
+]
+  if not cc.has_header_symbol(needed[0], needed[1], dependencies: vendor_headers_dep)
+    error('The build needs the headers of', needed[2], 'or later. scripts/setup fetches them.')
+  endif
+endforeach
+
 subdir('config')
 subdir('ranges')
 subdir('interpose')
 subdir('tools')
+subdir('man')
+subdir('tests')

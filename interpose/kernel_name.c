@@ -27,6 +27,8 @@ static const char *const plumbing[] = {
     "TensorListMetadata",
     "TensorListScalarListMetadata",
     "FusedOptimizerTensorListMetadata",
+    "CUDAGeneratorImpl",
+    "Policy1000",
 };
 
 /* Says nothing, though what follows may. */
@@ -34,11 +36,14 @@ static const char *const filler[] = {
     "const",         "volatile",      "signed",         "unsigned",        "true",
     "false",         "void",          "operator",       "unnamed",         "type",
     "auto",          "ReduceOp",      "func_wrapper_t", "gpu_kernel_impl", "gpu_kernel_impl_nocast",
-    "AUnaryFunctor", "BUnaryFunctor", "BinaryFunctor",
+    "AUnaryFunctor", "BUnaryFunctor", "BinaryFunctor",  "policy_hub",
 };
 
 /* These are mostly index types. Only a template's first argument is likely to be the data's. */
 static const char *const integers[] = {"bool", "char", "short", "int", "long"};
+
+static const char *const floats[] = {"float",         "double", "Half",       "BFloat16", "__half",
+                                     "__nv_bfloat16", "half_t", "bfloat16_t", "complex"};
 
 struct word {
     const char *start;
@@ -109,11 +114,15 @@ static bool is_telling(struct word word, bool is_first_argument)
            (is_first_argument || !word_is_in(word, WORD_LIST(integers)));
 }
 
-/* `at` is just past the function's name, which is all that `name` holds. */
-static void add_telling_arguments(struct text *name, const char *at)
+static bool is_type(struct word word)
 {
-    const char *end = past_group(at), *last_kept_end = at;
-    size_t function_length = name->length;
+    return word_is_in(word, WORD_LIST(floats)) || word_is_in(word, WORD_LIST(integers));
+}
+
+/* Adds the types in the argument list at `at`, or its other words. False when room ran out. */
+static bool add_telling_words(struct text *name, const char *at, bool types)
+{
+    const char *end = past_group(at), *first_argument = at + 1;
 
     while (at < end) {
         struct word word = word_at(at);
@@ -125,20 +134,27 @@ static void add_telling_arguments(struct text *name, const char *at)
             next += *next == '('; /* its parameters give the type that it works on */
         } else if (word_is_in(word, WORD_LIST(plumbing))) {
             next = *next == '<' ? past_group(next) : next;
-        } else if (is_telling(word, at == last_kept_end + 1 && at[-1] == '<') &&
-                   !is_listed_already(word, name->bytes)) {
-            bool is_first = name->length == function_length;
-            if (!is_first && name->length + word.length > COMFORTABLE_LENGTH) {
-                text_add(name, " ...");
-                break;
+        } else if (is_telling(word, at == first_argument)) {
+            first_argument = *next == '<' ? next + 1 : NULL;
+            if (is_type(word) == types && !is_listed_already(word, name->bytes)) {
+                bool is_first = !strchr(name->bytes, '<');
+                if (!is_first && name->length + word.length > COMFORTABLE_LENGTH)
+                    return false;
+                text_add(name, is_first ? "<" : " ");
+                text_add_bytes(name, word.start, word.length);
             }
-            text_add(name, is_first ? "<" : " ");
-            text_add_bytes(name, word.start, word.length);
-            last_kept_end = next;
         }
         at = next;
     }
-    text_add(name, name->length > function_length ? ">" : "");
+    return true;
+}
+
+static void add_telling_arguments(struct text *name, const char *arguments)
+{
+    if (!add_telling_words(name, arguments, false) || !add_telling_words(name, arguments, true))
+        text_add(name, " ...");
+    if (strchr(name->bytes, '<'))
+        text_add(name, ">");
 }
 
 void kernel_name_shorten(struct text *name, const char *demangled)

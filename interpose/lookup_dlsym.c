@@ -89,6 +89,31 @@ static void *find_in_local_scope(const char *name, const void *caller)
     return resolve_is_ours(real) ? NULL : real;
 }
 
+struct next_search {
+    const char *name;
+    const void *caller;
+    bool past_caller;
+    void *function;
+};
+
+static bool find_after_caller(const struct elf_object *object, void *data)
+{
+    struct next_search *search = data;
+
+    if (search->past_caller)
+        search->function = elf_find_function(object, search->name, NULL).address;
+    search->past_caller |= elf_contains(object, search->caller);
+    return search->function != NULL;
+}
+
+static bool is_our_export_next(const char *name, const void *caller)
+{
+    struct next_search search = {.name = name, .caller = caller};
+
+    elf_visit_objects(find_after_caller, &search);
+    return resolve_is_ours(search.function);
+}
+
 static void *find_real(void *handle, const char *name, const void *caller)
 {
     void *real = next_dlsym()(handle, name);
@@ -109,14 +134,10 @@ dlsym_function *lookup_dlsym(void *handle, const char *name, const void *caller,
 
     if (!hook)
         return next_dlsym();
-    if (handle == RTLD_NEXT) {
-        /* Only the real dlsym knows what is next. But where nothing follows our unversioned export,
-         * a caller ahead of us must not find that. */
-        if (library_versions[hook->library][0] || resolve_linked(hook->name, NULL, caller))
-            return next_dlsym();
-        *answer = next_dlsym()(RTLD_NEXT, name);
-        return NULL;
-    }
+    /* Only the real dlsym knows what follows its caller, but it must not answer with our export. */
+    if (handle == RTLD_NEXT && !is_our_export_next(name, caller))
+        return next_dlsym();
+
     void *real = find_real(handle, name, caller);
     if (!real &&
         library_versions[hook->library][0]) /* dlsym cannot see a versioned export of ours */

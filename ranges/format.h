@@ -8,7 +8,7 @@
 #include "ranges/call.h"
 #include "ranges/text.h"
 
-enum { FORMAT_VERSION = 1, FORMAT_MAX_NAME = 512 };
+enum { FORMAT_VERSION = 1, FORMAT_MAX_NAME = 1024 };
 
 /* The numbers of both enums are stored in traces. */
 enum level {

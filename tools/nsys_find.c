@@ -95,10 +95,19 @@ char *nsys_find(void)
     return found;
 }
 
+bool nsys_is_inside_nsight_compute(const char *nsys)
+{
+    char *real = realpath(nsys, NULL);
+    bool inside = real && strstr(real, INSIDE_NSIGHT_COMPUTE);
+
+    free(real);
+    return inside;
+}
+
 void nsys_warn_of_missing_libraries(const char *nsys)
 {
     /* Nsight Systems proper brings its own. libdw loads libelf. */
-    if (strstr(nsys, INSIDE_NSIGHT_COMPUTE) && !dlopen("libdw.so.1", RTLD_LAZY))
+    if (nsys_is_inside_nsight_compute(nsys) && !dlopen("libdw.so.1", RTLD_LAZY))
         warn_user("%s; without it this nsys leaves a .qdstrm file and no report. Install libdw1 "
                   "(elfutils-libs), or add it to LD_LIBRARY_PATH",
                   dlerror());

@@ -88,6 +88,7 @@ struct nsys_options nsys_options_read(char **arguments, const char *help)
             options.for_nsys[count++] = trace_with_nvtx(value);
         } else {
             options.for_nsys[count++] = *at;
+            options.filters_domains |= after_prefix(*at, "--nvtx-domain-") != NULL;
             has_unknown_option = true;
         }
     }

@@ -5,7 +5,7 @@
 
 struct nsys_options {
     const char *rules, *output; /* or NULL */
-    bool overwrites;
+    bool overwrites, filters_domains;
     char **for_nsys; /* the user's options, and ours where the user made no choice; ends in NULL */
     char **command;  /* the job; ends in NULL */
 };

@@ -51,7 +51,8 @@ def test_each_launch_has_exactly_one_range(runs, name):
         (its_range,) = found
         is_graph = "Graph" in launch.api
         assert (its_range.op == "graph") == is_graph
-        if not is_graph and launch.kernels:  # a captured launch has no kernel of its own
+        # A captured launch has no kernel of its own, and nsys itself misnames a reused handle.
+        if not is_graph and launch.kernels and not launch.kernels[0].startswith("loaded_"):
             assert [its_range.name.split("<")[0]] == launch.kernels
         if its_range.start <= launch.start and launch.end <= its_range.end:
             tally["graphs" if is_graph else "kernels, range around"] += 1
@@ -67,6 +68,12 @@ def test_each_launch_has_exactly_one_range(runs, name):
     print(f"{name}: {dict(tally)}")
     assert launches and not orphans
     assert sum(len(found) for _, found in by_thread.values()) == len(launches)
+
+
+@pytest.mark.parametrize("name", LAUNCH_BUILDS)
+def test_a_reused_handle_gets_its_new_name(runs, name):
+    names = [r.name for r in read_ranges(runs.trace(name)) if r.name.startswith("loaded_")]
+    assert names == ["loaded_0", "loaded_1", "loaded_2", "loaded_3"]
 
 
 def test_resnet50_has_the_convolutions_that_pytorch_ran(runs):

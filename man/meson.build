@@ -1,0 +1,25 @@
+scdoc = find_program('scdoc', required: get_option('manual'))
+
+if scdoc.found()
+  with_hooks = custom_target(
+    input: 'libnvtxauto.7.scd.in',
+    output: 'libnvtxauto.7.scd',
+    command: [hook_generator, '--manual', '@INPUT@', '@OUTPUT@'],
+    depend_files: hook_generator_inputs,
+  )
+  foreach page, source : {
+    'nvtxauto.1': 'nvtxauto.1.scd',
+    'nvtxauto-rules.5': 'nvtxauto-rules.5.scd',
+    'libnvtxauto.7': with_hooks,
+  }
+    custom_target(
+      input: source,
+      output: page,
+      command: scdoc,
+      feed: true,
+      capture: true,
+      install: true,
+      install_dir: get_option('mandir') / 'man' + page.split('.')[1],
+    )
+  endforeach
+endif

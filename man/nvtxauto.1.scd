@@ -1,0 +1,89 @@
+nvtxauto(1)
+
+# NAME
+
+nvtxauto - put the calls and kernels of an unedited GPU job in named NVTX ranges
+
+# SYNOPSIS
+
+*nvtxauto nsys* [*-r* _RULES_] [*-o* _OUT_] [_nsys options_] *--* _COMMAND_...
+
+*nvtxauto run* [*-r* _RULES_] *--* _COMMAND_...
+
+*nvtxauto check* _RULES_...
+
+*nvtxauto --library-path* | *--version*
+
+# DESCRIPTION
+
+*nvtxauto* starts a job with *libnvtxauto*(7) preloaded. The job keeps its standard streams, its
+signals, its exit status and whatever is in *LD_PRELOAD* already. A job whose rules have a problem
+is not started.
+
+*nsys*
+	Records the job with Nsight Systems. Messages from nsys go to standard error.
+
+*run*
+	Sets the preload and becomes the job, under a profiler that you start yourself.
+
+*check*
+	Lists every problem in the files as _FILE_:_LINE_: _cause_.
+
+*--library-path*
+	Prints what to put in *LD_PRELOAD*.
+
+# OPTIONS
+
+*-r*, *--rules* _RULES_
+	A rules file, as in *nvtxauto-rules*(5). The default is *NVTXAUTO_RULES*. Where no file has
+	the name, it may be one of the shipped ones: *by-shape* makes a layer of each shape of heavy
+	call, *calls-only* drops the ranges around kernels, and *pytorch-quiet* hides fills and copies.
+
+*-o*, *--output* _OUT_
+	nsys writes _OUT_.nsys-rep. If that exists the job is not started, unless
+	*--force-overwrite=true* is given.
+
+# NSYS
+
+nsys is *NVTXAUTO_NSYS* if that is set. Otherwise it is looked for on *PATH*, in the CUDA toolkit
+and under /opt/nvidia, and last inside Nsight Compute. That copy writes a report only where
+libdw.so.1 can be loaded.
+
+Other options go to *nsys profile*. These are added where you make no such choice yourself:
+
+*--trace=cuda,nvtx*
+	If your own list lacks nvtx, that is added to it.
+
+*--cuda-graph-trace=node*
+	Otherwise the kernels in a CUDA graph are not recorded.
+
+*--sample=none --cpuctxsw=none*
+	CPU sampling slows the host. Any sampling or backtrace option brings it back.
+
+*--nvtx-domain-exclude=TSL*
+	Only for the nsys inside Nsight Compute. Version 2025.3 of it fails on the ranges that JAX
+	emits in that domain, and drops seconds of other events with them. To keep them all the same,
+	pass *--nvtx-domain-exclude=none*.
+
+# EXIT STATUS
+
+The job's own. Under *nsys*, a job that a signal ended gives 128 and the signal's number. Otherwise
+1 is for bad rules or another refusal, 2 for bad usage, 126 for a command that cannot be run, and 127
+for one that is not found.
+
+# EXAMPLES
+
+```
+nvtxauto nsys -o train -- python train.py
+nsys stats -r nvtx_kern_sum train.nsys-rep
+
+nsys profile nvtxauto run -r job.rules -- python train.py
+LD_PRELOAD=$(nvtxauto --library-path) nsys profile python train.py
+
+ncu --nvtx --nvtx-include 'Forward@Dense 2/' \\
+    nvtxauto run -r job.rules -- python train.py
+```
+
+# SEE ALSO
+
+*nvtxauto-rules*(5), *libnvtxauto*(7)

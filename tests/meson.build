@@ -1,0 +1,39 @@
+# `ninja test-programs` builds what tests/process runs. None of it is installed.
+test_programs = [shared_module('range_log', 'range_log.c', dependencies: [vendor_headers_dep, glibc_dep], build_by_default: false)]
+
+real_sonames = ['libcudart.so.13', 'libcublas.so.13', 'libcublasLt.so.13', 'libcudnn.so.9', 'libnccl.so.2']
+real_libraries = {}
+foreach soname : real_sonames
+  foreach root : vendor_roots
+    foreach folder : ['lib', 'lib64', 'lib/x86_64-linux-gnu']
+      if soname not in real_libraries and fs.exists(root / folder / soname)
+        real_libraries += {soname: root / folder / soname}
+      endif
+    endforeach
+  endforeach
+endforeach
+
+vendor_paths = vendor_include_flags
+foreach soname, path : real_libraries
+  vendor_paths += path
+endforeach
+configure_file(input: 'vendor_paths.in', output: 'vendor_paths', configuration: {'PATHS': '\n'.join(vendor_paths)})
+
+subdir('standins')
+subdir('programs')
+alias_target('test-programs', test_programs)
+
+cmocka_dep = dependency('cmocka', required: get_option('tests'))
+if cmocka_dep.found()
+  foreach name : ['rules', 'format', 'label', 'kernel_name', 'cudnn_graph', 'memo']
+    unit = executable(
+      'test_' + name,
+      'unit/test_@0@.c'.format(name),
+      c_args: '-Wno-unused-parameter',
+      link_with: describe_lib,
+      dependencies: [ranges_dep, vendor_headers_dep, cmocka_dep],
+      build_by_default: false,
+    )
+    test(name, unit, workdir: meson.current_source_dir())
+  endforeach
+endif

@@ -1,0 +1,76 @@
+import os
+import subprocess
+from functools import cached_property
+
+import pytest
+import range_log
+from built import LIBRARY, PROGRAMS, STANDINS, TOOL
+
+INHERITED = ["PATH", "HOME", "CUDA_HOME", "CONDA_PREFIX", "NVTXAUTO_NSYS"]
+
+
+class Run:
+    def __init__(self, process, log):
+        self.status, self.stdout, self.stderr = process.returncode, process.stdout, process.stderr
+        self.log = log
+
+    @cached_property
+    def ranges(self):
+        return range_log.read_ranges(self.log)
+
+    @property
+    def paths(self):
+        """Each innermost range, after those around it."""
+        parents = {r.parent for r in self.ranges}
+        return [r.path for r in self.ranges if r not in parents]
+
+    @property
+    def calls(self):
+        return [(r.name, r.payload) for r in self.ranges if r.level == "call" and r.is_outermost]
+
+    def events(self, kind):
+        return range_log.read_events(self.log, {kind})
+
+
+@pytest.fixture
+def environment():
+    inherited = {name: os.environ[name] for name in INHERITED if name in os.environ}
+    return inherited | {"LC_ALL": "C", "LD_LIBRARY_PATH": f"{STANDINS}:{PROGRAMS}"}
+
+
+@pytest.fixture
+def run(tmp_path, environment):
+    """Runs a command in a scratch folder. Upper-case arguments are variables; None unsets one."""
+
+    def start(*command, status=0, stdin=None, **variables):
+        log = tmp_path / "ranges.log"
+        log.unlink(missing_ok=True)
+        merged = environment | {"RANGE_LOG": log} | variables
+        process = subprocess.run(
+            command,
+            cwd=tmp_path,
+            env={name: str(value) for name, value in merged.items() if value is not None},
+            input=stdin,
+            capture_output=True,
+            text=True,
+            timeout=120,
+            check=False,
+        )
+        assert process.returncode == status, process.stderr
+        return Run(process, log)
+
+    return start
+
+
+@pytest.fixture
+def watch(run, tmp_path):
+    """Runs a test program, or any command, under the preload and the small NVTX tool."""
+
+    def start(program, *arguments, rules=None, **variables):
+        defaults = {"LD_PRELOAD": LIBRARY, "NVTX_INJECTION64_PATH": TOOL}
+        if rules is not None:
+            (tmp_path / "job.rules").write_text(rules)
+            defaults["NVTXAUTO_RULES"] = "job.rules"
+        return run(PROGRAMS / program, *arguments, **defaults | variables)
+
+    return start

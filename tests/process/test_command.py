@@ -1,0 +1,111 @@
+"""nvtxauto run and check, and the installed tree."""
+
+import shutil
+import signal
+import sys
+
+import pytest
+from built import BUILD, COMMAND, LIBRARY, PROGRAMS, ROOT, TOOL, need
+
+SHOW = ["sh", "-c", 'echo "$LD_PRELOAD|$NVTXAUTO_RULES"']
+
+
+def test_run_becomes_the_job(run):
+    job = run(
+        COMMAND,
+        "run",
+        "--",
+        "sh",
+        "-c",
+        'cat; echo "$1" >&2; exit 7',
+        "-",
+        "-r",
+        stdin="in",
+        status=7,
+    )
+    assert (job.stdout, job.stderr) == ("in", "-r\n")
+    run(COMMAND, "run", "sh", "-c", "kill -USR1 $$", status=-signal.SIGUSR1)
+
+
+@pytest.mark.parametrize(
+    ("before", "after"),
+    [(None, LIBRARY), ("libm.so.6", f"{LIBRARY}:libm.so.6"), (f"libm.so.6 {LIBRARY}",) * 2],
+)
+def test_run_keeps_an_existing_preload(run, before, after):
+    assert run(COMMAND, "run", "--", *SHOW, LD_PRELOAD=before).stdout == f"{after}|\n"
+
+
+def test_rules_are_passed_by_their_full_path(run, tmp_path):
+    (tmp_path / "my job.rules").write_text("")
+    expected = f"{LIBRARY}|{tmp_path}/my job.rules\n"
+    assert run(COMMAND, "run", "-r", "my job.rules", "--", *SHOW).stdout == expected
+    assert run(COMMAND, "run", "--", *SHOW, NVTXAUTO_RULES="my job.rules").stdout == expected
+
+
+@pytest.mark.parametrize("wrapper", ["run", "nsys"])
+def test_wrappers_refuse_bad_rules(run, tmp_path, wrapper):
+    (tmp_path / "bad.rules").write_text("[rule]\nlayr = x\n")
+    job = run(COMMAND, wrapper, "-r", "bad.rules", "--", "echo", "ran", status=1)
+    assert job.stdout == ""
+    assert job.stderr.startswith("bad.rules:2: unknown key 'layr'; did you mean 'layer'?\n")
+
+
+def test_check_lists_every_problem_of_every_file(run, tmp_path):
+    (tmp_path / "bad.rules").write_text("[rule]\nlayr = x\n[rule]\nk = big\n")
+    good = ROOT / "examples/dense.rules"
+    job = run(COMMAND, "check", "bad.rules", good, "gone.rules", ".", status=1)
+    assert job.stdout == f"{good}: 9 rules, no problems\n"
+    places = [line.split(": ")[0] for line in job.stderr.splitlines()]
+    assert places == ["bad.rules:2", "bad.rules:4", "gone.rules", "."]
+
+
+@pytest.mark.parametrize(
+    ("arguments", "status", "message"),
+    [
+        ([], 2, "usage:"),
+        (["nsis"], 2, "did you mean 'nsys'?"),
+        (["check"], 2, "needs a rules file"),
+        (["run"], 2, "no command to run"),
+        (["run", "-r"], 2, "-r needs a value"),
+        (["run", "-x", "true"], 2, "no option but -r"),
+        (["run", "--", "nonesuch"], 127, "cannot run 'nonesuch'"),
+        (["run", "--", "/"], 126, "cannot run '/'"),
+        (["nsys", "--stats", "true", "python"], 2, "put it after '--'"),
+        (["nsys", "-o", "--", "true"], 2, "-o needs a value"),
+    ],
+)
+def test_mistakes_name_their_cause(run, arguments, status, message):
+    job = run(COMMAND, *arguments, status=status)
+    assert job.stdout == "" and message in job.stderr
+
+
+@pytest.mark.parametrize("subcommand", [[], ["run"], ["check"], ["nsys"]])
+def test_help_has_an_example(run, subcommand):
+    assert "example: " in run(COMMAND, *subcommand, "--help").stdout
+
+
+def test_an_installed_tree_works_wherever_it_is_moved(run, tmp_path):
+    meson = [sys.executable, "-m", "mesonbuild.mesonmain"]
+    run(*meson, "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "staged")
+    (command,) = (tmp_path / "staged").rglob("bin/nvtxauto")
+    moved = shutil.move(command.parent.parent, tmp_path / "moved")
+
+    assert run(moved / "bin/nvtxauto", "--library-path").stdout.startswith(str(moved))
+    arguments = ["run", "-r", "by-shape", "--", PROGRAMS / "linked", "one_gemm"]
+    job = run(moved / "bin/nvtxauto", *arguments, NVTX_INJECTION64_PATH=TOOL)
+    assert job.ranges[0].name == "gemm 1024x128x8"
+
+    spaced = shutil.move(moved, tmp_path / "My Tools")
+    assert "a space" in run(spaced / "bin/nvtxauto", "run", "true", status=1).stderr
+
+    need(shutil.which("scdoc"), "scdoc, for the manual")
+    pages = {page.name: page.read_text() for page in spaced.glob("share/man/man?/*")}
+    assert pages.keys() == {"nvtxauto.1", "nvtxauto-rules.5", "libnvtxauto.7"}
+    assert "cublasLtMatmul" in pages["libnvtxauto.7"]
+
+
+def test_the_demo_shows_the_examples_ranges_and_says_when_it_has_no_gpu(run):
+    job = run(ROOT / "scripts/show-example", BUILD, CUDA_VISIBLE_DEVICES="")
+    assert "stand-in" in job.stdout
+    assert "gemm fp32 m=1024 n=128 k=8 TN cublasSgemm_v2" in job.stdout
+    assert "Input projection grad" in job.stdout

@@ -1,0 +1,125 @@
+"""nvtxauto nsys: with the real nsys, and with a script in its place that shows its arguments."""
+
+import signal
+import subprocess
+from collections import Counter
+
+import nsys_trace
+import pytest
+from built import COMMAND, LIBRARY, PROGRAMS, ROOT, STANDINS, need
+
+RULES = ROOT / "examples/dense.rules"
+EXAMPLE = ["env", f"LD_LIBRARY_PATH={STANDINS}", PROGRAMS / "dense", "2"]
+DEFAULTS = ["--trace=cuda,nvtx", "--cuda-graph-trace=node", "--sample=none", "--cpuctxsw=none"]
+
+
+def write_program(path):
+    path.parent.mkdir(parents=True, exist_ok=True)
+    path.write_text('#!/bin/sh\nprintf "%s\\n" "$0" "$@"\n')
+    path.chmod(0o755)
+    return path
+
+
+@pytest.fixture
+def nsys(environment):
+    del environment["LD_LIBRARY_PATH"]  # nsys itself cannot use a stand-in driver
+    return need(environment.get("NVTXAUTO_NSYS"), "nsys in NVTXAUTO_NSYS; scripts/test sets it")
+
+
+@pytest.mark.parametrize("way", ["wrapper", "nsys first", "bare preload"])
+def test_real_nsys_records_the_example(run, nsys, tmp_path, way):
+    options = ["-o", "trace", "--export=sqlite"]
+    by_hand = [nsys, "profile", "--trace=nvtx", "--sample=none", *options]
+    if way == "wrapper":
+        job = run(COMMAND, "nsys", "-r", RULES, *options, "--", *EXAMPLE)
+        assert job.stdout == "step 0: loss 0\nstep 1: loss 0\n"
+    elif way == "nsys first":
+        run(*by_hand, COMMAND, "run", "-r", RULES, "--", *EXAMPLE)
+    else:
+        run(*by_hand, *EXAMPLE, LD_PRELOAD=LIBRARY, NVTXAUTO_RULES=RULES)
+
+    ranges = nsys_trace.read_ranges(tmp_path / "trace.sqlite")
+    first = "Input projection > gemm fp32 m=1024 n=128 k=8 TN cublasSgemm_v2 > standin_sgemm"
+    assert ranges[2].path == first
+    assert Counter((r.domain, r.level) for r in ranges if r.level != "call") == {
+        (domain, level): 2 * count
+        for domain, count in [("Forward", 5 + 4 + 3), ("Gradient", 9 + 4), ("Optimizer", 5)]
+        for level in ["layer", "kernel"]
+    }
+    weights = [8 * 1024, 1024 * 1024, 1024 * 512, 512 * 512, 512]
+    flops = 2 * 128 * (3 * sum(weights) - weights[0])
+    assert sum(r.payload for r in ranges if r.op == "gemm") == 2 * flops
+
+
+def test_the_job_keeps_its_streams_and_status(run, nsys, tmp_path):
+    job = run(
+        COMMAND, "nsys", "--", "sh", "-c", "cat; echo oops >&2; exit 7", stdin="in\n", status=7
+    )
+    assert job.stdout == "in\n" and "oops\n" in job.stderr
+    assert (tmp_path / "report1.nsys-rep").exists()
+
+
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGUSR1])
+def test_a_signal_reaches_the_job_and_the_report_is_still_written(
+    nsys, environment, tmp_path, sent
+):
+    script = f"trap 'echo caught; exit 9' {int(sent)}; echo ready; for i in $(seq 600); do sleep .1; done"
+    with subprocess.Popen(
+        [COMMAND, "nsys", "-o", "trace", "--", "sh", "-c", script],
+        cwd=tmp_path,
+        env=environment,
+        stdout=subprocess.PIPE,
+        text=True,
+        preexec_fn=lambda: signal.signal(sent, signal.SIG_DFL),
+    ) as wrapper:
+        assert wrapper.stdout.readline() == "ready\n"
+        wrapper.send_signal(sent)
+        assert wrapper.communicate(timeout=120)[0] == "caught\n"
+    assert wrapper.returncode == 9
+    assert (tmp_path / "trace.nsys-rep").exists()
+
+
+@pytest.mark.parametrize(
+    ("given", "passed"),
+    [
+        ([], DEFAULTS),
+        (["--stats", "true", "-oout"], ["--stats", "true", "--output=out", *DEFAULTS]),
+        (["-t", "cuda,osrt"], ["--trace=cuda,osrt,nvtx", *DEFAULTS[1:]]),
+        (["--trace=nvtx", "-s", "cpu"], ["--trace=nvtx", "-s", "cpu", DEFAULTS[1]]),
+        (["--trace-fork-before-exec=true"], ["--trace-fork-before-exec=true", *DEFAULTS]),
+        (["--cuda-graph-trace=graph"], ["--cuda-graph-trace=graph", DEFAULTS[0], *DEFAULTS[2:]]),
+    ],
+)
+def test_the_users_options_win_over_ours(run, tmp_path, given, passed):
+    script = write_program(tmp_path / "nsys")
+    words = run(
+        COMMAND, "nsys", *given, "--", "job", "-t", NVTXAUTO_NSYS=script
+    ).stderr.splitlines()
+    assert words[1 : words.index(str(COMMAND))] == ["profile", *passed]
+    assert words[-3:] == ["--", "job", "-t"]
+
+
+def test_nsys_is_found_on_the_path_or_inside_the_newest_nsight_compute(run, tmp_path):
+    def chosen(*options):
+        variables = {"PATH": tmp_path / "bin", "NVTXAUTO_NSYS": None, "CUDA_HOME": None}
+        return run(COMMAND, "nsys", *options, "--", "job", **variables).stderr.splitlines()
+
+    on_path = write_program(tmp_path / "bin/nsys")
+    write_program(tmp_path / "bin/ncu")
+    for version in ["2025.9", "2025.10"]:
+        inside = write_program(tmp_path / f"nsight-compute-{version}/host/target-linux-x64/nsys")
+    assert chosen()[0] == str(on_path) and "--nvtx-domain-exclude=TSL" not in chosen()
+
+    on_path.unlink()
+    if not chosen()[0].startswith(str(tmp_path)):
+        pytest.skip("an installed Nsight Systems comes first")
+    assert chosen()[0] == str(inside) and "--nvtx-domain-exclude=TSL" in chosen()
+    assert "--nvtx-domain-exclude=TSL" not in chosen("--nvtx-domain-exclude=none")
+
+
+def test_an_earlier_report_stops_the_job_before_it_starts(run, tmp_path):
+    (tmp_path / "old.nsys-rep").write_text("")
+    script = write_program(tmp_path / "nsys")
+    job = run(COMMAND, "nsys", "-o", "old", "true", NVTXAUTO_NSYS=script, status=1)
+    assert job.stderr.startswith("nvtxauto: old.nsys-rep exists")
+    run(COMMAND, "nsys", "-o", "old", "-f", "true", "true", NVTXAUTO_NSYS=script)

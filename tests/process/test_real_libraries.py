@@ -1,0 +1,241 @@
+"""The vendors' real libraries under the preload. With no GPU their calls fail, and are described."""
+
+import json
+import re
+import subprocess
+import sys
+from pathlib import Path
+
+import hook_table
+import pytest
+from built import REAL_LIBRARIES, ROOT, VENDOR_INCLUDES, real_library
+
+ROWS = hook_table.read_rows(ROOT / "interpose/hooks.txt")
+LIBRARY_OF = {name: row.library for row in ROWS for name in row.names}
+REAL_PATH = ":".join(str(path.parent) for path in REAL_LIBRARIES.values())
+
+# The public functions that do no GPU work.
+NO_WORK = {
+    "libcublas.so.13": r"cublas(Xt)?([GS]et(?!Vector|Matrix)\w+|Create\w*|Destroy\w*|Init|Shutdown"
+    r"|Alloc|Free|Xerbla|LoggerConfigure|DeviceSelect|MaxBoards|[SDCZ]rotm?g)",
+    "libcublasLt.so.13": r"cublasLt(Get\w+|Create|Destroy|Logger\w+|Disable\w+|Heuristics\w+"
+    r"|MatmulAlgo\w+|\w+(Desc|Layout|Preference)\w+)",
+    "libcudnn.so.9": r"cudnn((Get|Create|Destroy|Derive|Restore|Init|Make|Build|Query)\w*"
+    r"|\w+VersionCheck|Set(?!Tensor$)\w+|Backend(CreateDescriptor|Initialize|Finalize)"
+    r"|DropoutGet\w+|RNN[GS]etClip\w+)",
+    "libnccl.so.2": r"nccl((Comm|Get|Mem|RedOp|Reset|DevComm)\w+|GroupStart|GroupSimulateEnd)",
+    "libcudart.so.13": r"(?!.*Launch).*|cudaLaunchHostFunc\w*",
+}
+
+
+@pytest.fixture
+def watch_real(watch):
+    for soname in NO_WORK:
+        real_library(soname)
+
+    def start(*command, **variables):
+        variables |= {"LD_LIBRARY_PATH": REAL_PATH}
+        bare = watch(*command, **variables, LD_PRELOAD=None)
+        job = watch(*command, **variables)
+        assert (job.stdout, job.stderr) == (bare.stdout, bare.stderr)
+        return job
+
+    return start
+
+
+@pytest.fixture
+def call_cublas(watch_real):
+    def start(calls):
+        def parameters(name):
+            prototype = hook_table.find_prototype(name, LIBRARY_OF[name], VENDOR_INCLUDES)
+            return list(zip(prototype.parameters, prototype.arguments))
+
+        script = Path(__file__).with_name("call_cublas.py")
+        request = json.dumps([[name, parameters(name), values] for name, values in calls])
+        return watch_real(
+            sys.executable, script, real_library("libcublas.so.13"), stdin=request
+        ).calls
+
+    return start
+
+
+@pytest.mark.parametrize("soname", NO_WORK)
+def test_every_public_function_that_does_gpu_work_is_hooked(soname):
+    listing = subprocess.check_output(
+        ["nm", "-D", "--defined-only", real_library(soname)], text=True
+    )
+    exported = set(re.findall(r" [TW] (\w+)", listing))
+    library = next(
+        row.library for row in ROWS if soname.lower().startswith(f"lib{row.library.name}.")
+    )
+    headers = [folder / header for folder in VENDOR_INCLUDES for header in library.headers]
+    public = {name for h in headers if h.exists() for name in hook_table.prototypes_in(h)}
+    hooked = {name for name, its_library in LIBRARY_OF.items() if its_library is library}
+    assert hooked <= exported
+    unhooked = {name for name in exported - hooked if name.removesuffix("_ptsz") in public}
+    assert unhooked
+    assert sorted(name for name in unhooked if not re.fullmatch(NO_WORK[soname], name)) == []
+
+
+def test_every_cublas_hook_gives_one_range_with_its_type_and_sizes(call_cublas):
+    sizes = {"m": 3, "n": 5, "k": 7, "batchCount": 2, "batchSize": 2}
+    types = {
+        "S": "fp32",
+        "D": "fp64",
+        "C": "complex64",
+        "Z": "complex128",
+        "H": "fp16",
+        "T": "bf16",
+    }
+    types |= {"Scnrm2": "complex64", "Scasum": "complex64", "Dz": "complex128", "Uint8": "uint8"}
+    prototypes = {
+        name: hook_table.find_prototype(name, library, VENDOR_INCLUDES)
+        for name, library in LIBRARY_OF.items()
+        if library.name == "cublas" and "Xt" not in name
+    }
+    names = [name for name, prototype in prototypes.items() if "handle" in prototype.arguments]
+    calls = call_cublas([(name, sizes) for name in names])
+    assert len(calls) == len(names) > 450
+    for name, (described, _) in zip(names, calls):
+        words = described.split()
+        assert words[0] == ("gemm" if "gemm" in name.lower() else "blas") and words[-1] == name
+        stem = re.sub(r"^cublas(?:I(?=[sdcz]a))?(.)", lambda first: first[1].upper(), name)
+        prefix = max((p for p in types if stem.startswith(p)), key=len, default="")
+        assert words[1] == ("fp32" if "Ex" in name else types[prefix]), described
+        for parameter in sizes.keys() & set(prototypes[name].arguments):
+            field = "batch" if parameter.startswith("batch") else parameter
+            assert f"{field}={sizes[parameter]}" in words, described
+
+
+def band_entries(m, n, below, above):
+    return sum(-above <= row - column <= below for row in range(m) for column in range(n))
+
+
+def test_cublas_flops(call_cublas):
+    bf16, fp16, fp32, fast_tf32, right = 14, 2, 0, 77, 1
+    mnk = {"m": 3, "n": 5, "k": 7}
+    groups = {
+        "transa_array": [0, 0],
+        "transb_array": [1, 1],
+        "group_count": 2,
+        "group_size": [2, 3],
+    }
+    groups |= {"m_array": [4, 8], "n_array": [5, 5], "k_array": [6, 7]}
+    grouped = ("gemm fp64 n=5 batch=5 groups=2 NT", 2 * (2 * 4 * 5 * 6 + 3 * 8 * 5 * 7))
+    cases = [
+        (
+            "cublasGemmEx",
+            {
+                "m": 1024,
+                "n": 128,
+                "k": 8,
+                "transb": 1,
+                "Atype": bf16,
+                "Btype": bf16,
+                "Ctype": bf16,
+                "computeType": 68,
+            },
+            ("gemm bf16 m=1024 n=128 k=8 NT", 2 * 1024 * 128 * 8),
+        ),
+        (
+            "cublasGemmStridedBatchedEx_64",
+            {**mnk, "m": 1 << 33, "batchCount": 4, "computeType": fast_tf32},
+            ("gemm fp32 m=8589934592 n=5 k=7 batch=4 NN math=tf32", 2 * 4 * 35 << 33),
+        ),
+        (
+            "cublasSgemmEx",
+            {**mnk, "Atype": fp16, "Btype": fp16, "Ctype": fp32},
+            ("gemm fp16 m=3 n=5 k=7 NN dtype_out=fp32", 210),
+        ),
+        ("cublasHgemm", mnk, ("gemm fp16 m=3 n=5 k=7 NN acc=fp16", 210)),
+        ("cublasZgemm_v2", {**mnk, "transa": 2}, ("gemm complex128 m=3 n=5 k=7 CN", 840)),
+        ("cublasDgemm_v2", {"m": -3, "n": -5, "k": 7}, ("gemm fp64 k=7 NN", None)),
+        (
+            "cublasDgemm",
+            {**mnk, "transa": ord("t"), "transb": ord("N")},
+            ("gemm fp64 m=3 n=5 k=7 TN", 210),
+        ),
+        ("cublasDgemmGroupedBatched", groups, grouped),
+        ("cublasDgemmGroupedBatched_64", groups, grouped),
+        ("cublasSaxpy_v2", mnk, ("blas fp32 n=5", 10)),
+        ("cublasScopy_v2", mnk, ("blas fp32 n=5", None)),
+        (
+            "cublasTSSgemvBatched",
+            {**mnk, "trans": 1, "batchCount": 2},
+            ("blas bf16 m=3 n=5 batch=2 T dtype_out=fp32", 60),
+        ),
+        (
+            "cublasSgbmv_v2",
+            {"m": 9, "n": 4, "kl": 2, "ku": 6},
+            ("blas fp32 m=9 n=4", 2 * band_entries(9, 4, 2, 6)),
+        ),
+        ("cublasSsbmv_v2", {"n": 9, "k": 2}, ("blas fp32 n=9 k=2", 2 * band_entries(9, 9, 2, 2))),
+        ("cublasSsyrk_v2", mnk, ("blas fp32 n=5 k=7", 2 * 15 * 7)),
+        ("cublasSsymm_v2", mnk, ("blas fp32 m=3 n=5", 2 * 3 * 3 * 5)),
+        ("cublasStrmm_v2", {**mnk, "side": right}, ("blas fp32 m=3 n=5", 2 * 15 * 3)),
+    ]
+    expected = [(f"{start} {name}", flops) for name, _, (start, flops) in cases]
+    assert call_cublas([case[:2] for case in cases]) == expected
+
+
+STEM = "bf16 n=64 c=3 h=224 w=224 k=64 r=7 s=7 p=112 q=112 stride=2 pad=3 layout=nhwc"
+GROUPED = "fp32 n=8 c=32 h=20 w=30 k=64 r=3 s=5 p=10 q=28 stride_h=2 stride_w=1 pad=1 groups=4"
+GROUPED_FLOPS = 2 * (8 * 64 * 10 * 28) * (8 * 3 * 5)
+SMALL = "fp16 n=2 c=3 h=4 w=5"
+LSTM_WEIGHTS = sum(2 * (4 * 32 * (width + 16) + 16 * 32) for width in [24, 2 * 16])
+DECODED = {
+    ("real_descriptors", "lt"): [
+        ("gemm bf16 m=3072 n=512 k=768 TN epilogue=bias_gelu cublasLtMatmul", 2 * 3072 * 512 * 768),
+        (
+            "gemm wgrad fp8_e4m3 m=32 n=64 k=16 TN dtype_b=fp8_e5m2 dtype_out=fp16 "
+            "epilogue=bgrad cublasLtMatmul",
+            2 * 32 * 64 * 16,
+        ),
+        ("gemm fp32 m=2 n=3 k=4 batch=5 NN math=tf32 layout=row cublasLtMatmul", 240),
+        ("gemm cublasLtMatmul", None),
+        ("blas fp32 m=6 n=7 dtype_out=fp16 layout=row cublasLtMatrixTransform", None),
+    ],
+    ("real_descriptors", "legacy_convolutions"): [
+        (f"conv fwd {GROUPED} math=tf32 layout=nchw cudnnConvolutionForward", GROUPED_FLOPS),
+        (f"conv dgrad {GROUPED} math=fma layout=nchw cudnnConvolutionBackwardData", GROUPED_FLOPS),
+        (
+            f"conv wgrad {GROUPED} math=fma layout=nchw cudnnConvolutionBackwardFilter",
+            GROUPED_FLOPS,
+        ),
+        ("conv fwd cudnnConvolutionForward", None),
+    ],
+    ("real_descriptors", "legacy_layers"): [
+        (f"pool fwd {SMALL} r=3 s=2 stride=2 pad=1 mode=max layout=nhwc cudnnPoolingForward", None),
+        (f"activation dgrad {SMALL} mode=tanh layout=nhwc cudnnActivationBackward", None),
+        (f"softmax fwd {SMALL} mode=log layout=nhwc cudnnSoftmaxForward", None),
+        (f"norm fwd {SMALL} mode=batch layout=nhwc cudnnBatchNormalizationForwardInference", None),
+    ],
+    ("real_descriptors", "legacy_rnn"): [
+        (
+            "rnn fwd fp16 batch=3 seq=7 input=24 hidden=32 projection=16 layers=2 directions=2 "
+            "mode=lstm cudnnRNNForward",
+            2 * (7 + 5 + 1) * LSTM_WEIGHTS,
+        )
+    ],
+    ("real_cudnn_graphs", "convolutions"): [
+        (f"conv {direction} {STEM} cudnnBackendExecute", 2 * (64 * 64 * 112 * 112) * (3 * 7 * 7))
+        for direction in ["fwd", "dgrad", "wgrad"]
+    ],
+    ("real_cudnn_graphs", "matmuls"): [
+        (
+            "gemm fp16 m=512 n=256 k=64 batch=24 dtype_out=fp32 cudnnBackendExecute",
+            2 * 24 * 512 * 256 * 64,
+        ),
+        (
+            "attention fwd fp16 batch=2 heads=12 kv_heads=12 seq=512 kv_seq=256 head_dim=64 "
+            "v_dim=32 cudnnBackendExecute",
+            2 * 24 * 512 * 256 * (64 + 32),
+        ),
+        ("activation fwd fp16 n=2 c=12 h=512 w=64 mode=relu layout=nchw cudnnBackendExecute", None),
+    ],
+}
+
+
+@pytest.mark.parametrize("command", DECODED, ids=" ".join)
+def test_real_descriptors_are_decoded(watch_real, command):
+    assert watch_real(*command).calls == DECODED[command]

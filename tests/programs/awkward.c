@@ -1,0 +1,128 @@
+/* Calls at awkward times, and calls that never return. */
+#include <limits.h>
+#include <pthread.h>
+#include <setjmp.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "gpu_work.h"
+#include "scenario.h"
+#include "standin.h"
+
+static jmp_buf escape;
+
+static void jump_out(void)
+{
+    standin_during_gemm(NULL);
+    longjmp(escape, 1);
+}
+
+static void abandon_a_gemm(void)
+{
+    standin_during_gemm(jump_out);
+    if (!setjmp(escape))
+        gemm(1);
+}
+
+static void abandoned_call(void)
+{
+    abandon_a_gemm();
+    launch("next");
+}
+
+__attribute__((noinline)) static void launch_from_deeper(void)
+{
+    volatile char used[8192];
+
+    for (size_t i = 0; i < sizeof used; i++)
+        used[i] = 0;
+    launch("next");
+    (void)used[0];
+}
+
+static void abandoned_call_then_deeper(void)
+{
+    abandon_a_gemm();
+    launch_from_deeper();
+}
+
+static void *in_thread(void *function)
+{
+    ((void (*)(void))function)();
+    return NULL;
+}
+
+static void run_thread(void (*function)(void), size_t stack_bytes)
+{
+    pthread_attr_t attributes;
+    pthread_t thread;
+
+    pthread_attr_init(&attributes);
+    EXPECT(pthread_attr_setstacksize(&attributes, stack_bytes) == 0);
+    EXPECT(pthread_create(&thread, &attributes, in_thread, function) == 0);
+    pthread_join(thread, NULL);
+}
+
+static void be_cancelled(void)
+{
+    pthread_cancel(pthread_self());
+    pthread_testcancel();
+}
+
+static void one_gemm(void)
+{
+    gemm(1);
+}
+
+static void cancelled_thread(void)
+{
+    standin_during_gemm(be_cancelled);
+    run_thread(one_gemm, 1 << 20);
+}
+
+static void launch_long_name(void)
+{
+    launch(getenv("KERNEL"));
+}
+
+static void small_stack(void)
+{
+    gemm(1);
+    run_thread(launch_long_name, PTHREAD_STACK_MIN);
+}
+
+static void forked_child(void)
+{
+    int status;
+
+    gemm(1);
+    if (fork() == 0)
+        exit(gemm(2));
+    EXPECT(wait(&status) > 0 && status == 0);
+}
+
+static void while_exiting(void)
+{
+    gemm(1);
+    atexit(one_gemm);
+}
+
+/* For the tool to call as it starts. */
+void gemm_from_tool(void);
+
+void gemm_from_tool(void)
+{
+    gemm(99);
+}
+
+static void broken_stderr(void)
+{
+    int ends[2];
+
+    EXPECT(pipe(ends) == 0 && close(ends[0]) == 0 && dup2(ends[1], STDERR_FILENO) >= 0);
+    gemm(1);
+}
+
+SCENARIOS(SCENARIO(one_gemm), SCENARIO(abandoned_call), SCENARIO(abandoned_call_then_deeper),
+          SCENARIO(cancelled_thread), SCENARIO(small_stack), SCENARIO(forked_child),
+          SCENARIO(while_exiting), SCENARIO(broken_stderr))

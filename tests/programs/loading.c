@@ -1,0 +1,155 @@
+/* A job that is linked to no vendor's library, and loads or probes for them as it runs. */
+#include <cublas_v2.h>
+#include <cuda.h>
+#include <dlfcn.h>
+#include <errno.h>
+#include <nccl.h>
+
+#include "scenario.h"
+
+#pragma weak cublasSgemm_v2
+#pragma weak ncclGroupEnd
+
+static void *load(const char *name, int scope)
+{
+    void *library = dlopen(name, RTLD_LAZY | scope);
+
+    EXPECT(library != NULL);
+    return library;
+}
+
+static void call(void *library, const char *name)
+{
+    EXPECT(((int (*)(void))dlsym(library, name))() == 0);
+}
+
+static void gemm_from(void *library)
+{
+    __typeof__(cublasSgemm) *gemm = dlsym(library, "cublasSgemm_v2");
+    cublasHandle_t handle;
+
+    ((__typeof__(cublasCreate) *)dlsym(library, "cublasCreate_v2"))(&handle);
+    EXPECT(gemm(handle, 0, 0, 2, 3, 4, NULL, NULL, 2, NULL, 4, NULL, NULL, 2) ==
+           CUBLAS_STATUS_SUCCESS);
+    EXPECT(gemm == dlsym(library, "cublasSgemm_v2"));
+}
+
+static void by_dlsym(void)
+{
+    gemm_from(load("libcublas.so.13", RTLD_LOCAL));
+}
+
+static void by_default_scope(void)
+{
+    load("libcublas.so.13", RTLD_GLOBAL);
+    gemm_from(RTLD_DEFAULT);
+}
+
+static void unknown_major(void)
+{
+    gemm_from(load("libcublas-ancient.so.10", RTLD_LOCAL));
+}
+
+static void local_plugin(void)
+{
+    void *plugin = load("libplugin.so", RTLD_LOCAL);
+
+    call(plugin, "plugin_gemm");
+    call(plugin, "plugin_launch");
+}
+
+static void two_majors(void)
+{
+    void *current = load("libplugin.so", RTLD_LOCAL),
+         *previous = load("libplugin-previous.so", RTLD_LOCAL);
+
+    call(previous, "plugin_gemm");
+    call(current, "plugin_gemm");
+}
+
+static void launch_from_both_runtimes(int first_scope)
+{
+    void *first = load("libplugin.so", first_scope);
+
+    call(first, "plugin_launch");
+    call(load("libplugin-previous.so", RTLD_LOCAL), "plugin_launch");
+    call(first, "plugin_launch");
+}
+
+static void private_runtime(void)
+{
+    launch_from_both_runtimes(RTLD_LOCAL);
+}
+
+static void private_runtime_behind_a_global_one(void)
+{
+    launch_from_both_runtimes(RTLD_GLOBAL);
+}
+
+static void reloaded(void)
+{
+    void *plugin = load("libplugin.so", RTLD_LOCAL);
+
+    call(plugin, "plugin_gemm");
+    dlclose(plugin);
+    EXPECT(dlopen("libcublas.so.13", RTLD_LAZY | RTLD_NOLOAD) == NULL);
+    load("libcublas-ancient.so.10", RTLD_LOCAL); /* takes the old addresses */
+    call(load("libplugin.so", RTLD_LOCAL), "plugin_gemm");
+}
+
+static void deep_bound(void)
+{
+    call(load("libplugin.so", RTLD_LOCAL | RTLD_DEEPBIND), "plugin_gemm");
+}
+
+static void print_probe(void *scope, const char *label, const char *name)
+{
+    errno = EDOM;
+    void *found = dlsym(scope, name);
+    int its_errno = errno;
+    printf("%s %s: found=%d error=%d errno=%d\n", label, name, found != NULL, dlerror() != NULL,
+           its_errno);
+}
+
+/* Prints the same with and without the preload. */
+static void probes(void)
+{
+    const char *names[] = {"cublasSgemm_v2", "cuLaunchKernel", "ncclAllReduce",
+                           "cuInit",         "malloc",         "nonesuch"};
+    const char *loads[] = {"libm.so.6", "libplugin.so", "libcuda.so.1", "libnccl.so.2"};
+    int (*plugin_finds)(const char *) = NULL;
+
+    printf("weak=%d\n", cublasSgemm_v2 != NULL);
+    for (size_t step = 0; step < sizeof loads / sizeof *loads; step++) {
+        void *library = load(loads[step], step == 3 ? RTLD_GLOBAL : RTLD_LOCAL);
+        plugin_finds = plugin_finds ? plugin_finds : dlsym(library, "plugin_finds");
+        for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
+            print_probe(RTLD_DEFAULT, "default", names[i]);
+            print_probe(RTLD_NEXT, "next", names[i]);
+            print_probe(dlopen(NULL, RTLD_LAZY), "program", names[i]);
+            print_probe(library, loads[step], names[i]);
+            printf("plugin: %d\n", plugin_finds && plugin_finds(names[i]));
+        }
+    }
+}
+
+static void missing_library(void)
+{
+    EXPECT(ncclGroupEnd != NULL && ncclGroupEnd() == ncclSystemError);
+}
+
+static void later_driver_version(void)
+{
+    void *driver = load("libcuda.so.1", RTLD_LOCAL), *changed, *unchanged;
+    __typeof__(cuGetProcAddress_v2) *get = dlsym(driver, "cuGetProcAddress_v2");
+
+    get("cuLaunchKernelEx", &changed, 99000, 0, NULL);
+    get("cuGraphLaunch", &unchanged, 99000, 0, NULL);
+    ((__typeof__(cuModuleUnload) *)changed)(NULL);
+    ((__typeof__(cuGraphLaunch) *)unchanged)(NULL, NULL);
+}
+
+SCENARIOS(SCENARIO(by_dlsym), SCENARIO(by_default_scope), SCENARIO(unknown_major),
+          SCENARIO(local_plugin), SCENARIO(two_majors), SCENARIO(private_runtime),
+          SCENARIO(private_runtime_behind_a_global_one), SCENARIO(reloaded), SCENARIO(deep_bound),
+          SCENARIO(probes), SCENARIO(missing_library), SCENARIO(later_driver_version))

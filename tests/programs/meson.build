@@ -1,0 +1,52 @@
+example = meson.project_source_root() / 'examples/dense.c'
+libm_dep = cc.find_library('m')
+program_deps = [project_dep, standin_dep]
+gpu_libraries = [standins['cublas'], standins['cudart'], standins['cuda'], standins['nccl']]
+
+foreach name, libraries : {
+  'linked': gpu_libraries,
+  'awkward': gpu_libraries,
+  'loading': [],
+  'cudnn_graphs': standins['cudnn'],
+}
+  test_programs += executable(
+    name,
+    name + '.c',
+    link_with: libraries,
+    dependencies: program_deps,
+    export_dynamic: name == 'awkward',
+    build_by_default: false,
+  )
+endforeach
+
+foreach name, libraries : {
+  'plugin': [standins['cublas'], standins['cudart']],
+  'plugin-previous': [standins['cublas-previous'], standins['cudart-private']],
+}
+  test_programs += shared_module(name, 'plugin.c', link_with: libraries, dependencies: program_deps, build_by_default: false)
+endforeach
+test_programs += shared_module('other_preload', 'other_preload.c', dependencies: program_deps, build_by_default: false)
+
+test_programs += executable(
+  'dense',
+  example,
+  link_with: gpu_libraries,
+  dependencies: [vendor_headers_dep, libm_dep],
+  build_by_default: false,
+)
+
+if real_libraries.keys().length() == real_sonames.length()
+  foreach name, row : {
+    'real_descriptors': ['real_descriptors.c', 'libcublasLt.so.13', 'libcudnn.so.9'],
+    'real_cudnn_graphs': ['cudnn_graphs.c', 'libcublasLt.so.13', 'libcudnn.so.9'],
+    'real_dense': [example, 'libcublas.so.13', 'libcudart.so.13'],
+  }
+    test_programs += executable(
+      name,
+      row[0],
+      link_args: [real_libraries[row[1]], real_libraries[row[2]]],
+      dependencies: [program_deps, libm_dep],
+      build_by_default: false,
+    )
+  endforeach
+endif

@@ -1,0 +1,26 @@
+/* Another interposer, as clusters use for GPU quotas: it has a dlsym and a launch of its own. */
+#include <cuda.h>
+#include <dlfcn.h>
+#include <string.h>
+
+#include "standin.h"
+
+static void *glibc_dlsym(void *handle, const char *name)
+{
+    return ((__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"))(handle, name);
+}
+
+void *dlsym(void *restrict handle, const char *restrict name)
+{
+    if (strcmp(name, "cuGetProcAddress_v2") == 0)
+        standin_trace("other preload: dlsym");
+    return glibc_dlsym(handle, name);
+}
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
+{
+    standin_trace("other preload: launch");
+    return ((__typeof__(cuLaunchKernelEx) *)glibc_dlsym(RTLD_NEXT, __func__))(config, f,
+                                                                              kernelParams, extra);
+}

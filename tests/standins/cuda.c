@@ -1,0 +1,141 @@
+/* libcuda.so.1 */
+#include <cuda.h>
+#include <pthread.h>
+#include <stdbool.h>
+#include <string.h>
+
+#include "standin.h"
+
+#undef cuGetProcAddress
+
+enum { MAX_HANDLES = 256 };
+
+/* A freed handle is the first to be given out again. */
+static struct handle {
+    char *name;
+    bool is_kernel;
+} handles[MAX_HANDLES];
+static pthread_mutex_t handles_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static void *handle_for(const char *name, bool is_kernel)
+{
+    struct handle *found = NULL;
+
+    pthread_mutex_lock(&handles_lock);
+    for (int i = MAX_HANDLES - 1; i >= 0; i--) {
+        if (handles[i].name && handles[i].is_kernel == is_kernel &&
+            !strcmp(handles[i].name, name)) {
+            found = &handles[i];
+            break;
+        }
+        found = handles[i].name ? found : &handles[i];
+    }
+    if (found && !found->name)
+        *found = (struct handle){strdup(name), is_kernel};
+    pthread_mutex_unlock(&handles_lock);
+    return found;
+}
+
+CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
+{
+    *hfunc = handle_for(name, false);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLibraryGetKernel(CUkernel *pKernel, CUlibrary library, const char *name)
+{
+    *pKernel = handle_for(name, true);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuModuleUnload(CUmodule hmod)
+{
+    for (int i = 0; i < MAX_HANDLES; i++) {
+        if (!handles[i].is_kernel) {
+            free(handles[i].name);
+            handles[i].name = NULL;
+        }
+    }
+    return CUDA_SUCCESS;
+}
+
+#ifndef BEFORE_KERNEL_NAMES
+static CUresult name_of(const char **name, const struct handle *handle, bool is_kernel)
+{
+    if (!handle || handle->is_kernel != is_kernel)
+        return CUDA_ERROR_INVALID_HANDLE;
+    *name = handle->name;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuFuncGetName(const char **name, CUfunction hfunc)
+{
+    return name_of(name, (const void *)hfunc, false);
+}
+
+CUresult cuKernelGetName(const char **name, CUkernel hfunc)
+{
+    return name_of(name, (const void *)hfunc, true);
+}
+#endif
+
+#define LAUNCH(api)                                                                                \
+    CUresult api(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,            \
+                 unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,                       \
+                 unsigned sharedMemBytes, CUstream hStream, void **kernelParams, void **extra)     \
+    {                                                                                              \
+        standin_trace(#api " %u %u %u %u %u %u %u", gridDimX, gridDimY, gridDimZ, blockDimX,       \
+                      blockDimY, blockDimZ, sharedMemBytes);                                       \
+        return f ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;                                       \
+    }
+LAUNCH(cuLaunchKernel)
+LAUNCH(cuLaunchKernel_ptsz)
+
+CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **kernelParams,
+                          void **extra)
+{
+    standin_trace("cuLaunchKernelEx");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
+{
+    standin_trace("cuGraphLaunch");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)
+{
+    bool per_thread = flags == CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    const struct {
+        const char *name;
+        void *function;
+    } functions[] = {
+        {"cuGetProcAddress",
+         cudaVersion >= 12000 ? (void *)cuGetProcAddress_v2 : (void *)cuGetProcAddress},
+        {"cuLaunchKernel", per_thread ? cuLaunchKernel_ptsz : cuLaunchKernel},
+        /* An imagined later release changes this one's signature. */
+        {"cuLaunchKernelEx",
+         cudaVersion >= 99000 ? (void *)cuModuleUnload : (void *)cuLaunchKernelEx},
+        {"cuGraphLaunch", cuGraphLaunch},
+        {"cuLibraryGetKernel", cuLibraryGetKernel},
+#ifndef BEFORE_KERNEL_NAMES
+        {"cuKernelGetName", cuKernelGetName},
+#endif
+    };
+
+    *pfn = NULL;
+    for (size_t i = 0; i < sizeof functions / sizeof *functions; i++)
+        if (strcmp(symbol, functions[i].name) == 0)
+            *pfn = functions[i].function;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGetProcAddress_v2(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags,
+                             CUdriverProcAddressQueryResult *symbolStatus)
+{
+    cuGetProcAddress(symbol, pfn, cudaVersion, flags);
+    if (symbolStatus)
+        *symbolStatus = *pfn ? CU_GET_PROC_ADDRESS_SUCCESS : CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND;
+    return CUDA_SUCCESS;
+}

@@ -1,0 +1,122 @@
+/* libcudart.so.13, and the static runtime inside other libraries. Like the real one, it opens the
+ * driver RTLD_LOCAL and gets all but one function from cuGetProcAddress. */
+#include <cuda.h>
+#include <cuda_runtime_api.h>
+#include <dlfcn.h>
+#include <pthread.h>
+
+#include "standin.h"
+
+#ifndef COPY_NAME
+#define COPY_NAME "cudart"
+#endif
+
+static __typeof__(cuLaunchKernel) *launch, *launch_per_thread;
+static __typeof__(cuGraphLaunch) *launch_graph;
+static __typeof__(cuLibraryGetKernel) *get_kernel;
+static __typeof__(cuKernelGetName) *get_name;
+static _Thread_local cudaError_t last_error;
+
+static void load_driver(void)
+{
+    const cuuint64_t per_thread = CU_GET_PROC_ADDRESS_PER_THREAD_DEFAULT_STREAM;
+    __typeof__(cuGetProcAddress_v2) *get =
+        dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
+    CUresult (*get_old)(const char *, void **, int, cuuint64_t);
+    void *nothing;
+
+    get("", &nothing, 0, 0, NULL);
+    get("cuGetProcAddress", (void **)&get_old, 11030, 0, NULL);
+    get("cuGetProcAddress", (void **)&get, 12000, 0, NULL);
+    get("cuLaunchKernel", (void **)&launch, 4000, 0, NULL);
+    get("cuLaunchKernel", (void **)&launch_per_thread, 7000, per_thread, NULL);
+    get("cuLibraryGetKernel", (void **)&get_kernel, 12000, 0, NULL);
+    get("cuKernelGetName", (void **)&get_name, 12030, 0, NULL);
+    get_old("cuGraphLaunch", (void **)&launch_graph, 10000, 0);
+}
+
+static void start(void)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load_driver);
+}
+
+static cudaError_t noted(CUresult result)
+{
+    last_error = result ? (cudaError_t)result : last_error;
+    return (cudaError_t)result;
+}
+
+cudaError_t cudaPeekAtLastError(void)
+{
+    return last_error;
+}
+
+cudaError_t cudaGetLastError(void)
+{
+    cudaError_t error = last_error;
+    last_error = cudaSuccess;
+    return error;
+}
+
+cudaError_t cudaSetDevice(int device)
+{
+    return noted(device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE);
+}
+
+cudaError_t cudaFuncGetName(const char **name, const void *func)
+{
+    start();
+    return noted(get_name ? get_name(name, (CUkernel)func) : CUDA_ERROR_NOT_SUPPORTED);
+}
+
+cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)
+{
+    start();
+    return noted(get_kernel(pKernel, library, name));
+}
+
+#define LAUNCH(api, handle_type, driver_function)                                                  \
+    cudaError_t api(handle_type func, dim3 gridDim, dim3 blockDim, void **args, size_t sharedMem,  \
+                    cudaStream_t stream)                                                           \
+    {                                                                                              \
+        start();                                                                                   \
+        standin_trace(COPY_NAME " " #api);                                                         \
+        return noted(driver_function((CUfunction)func, gridDim.x, gridDim.y, gridDim.z,            \
+                                     blockDim.x, blockDim.y, blockDim.z, sharedMem, stream, args,  \
+                                     NULL));                                                       \
+    }
+LAUNCH(cudaLaunchKernel, const void *, launch)
+LAUNCH(cudaLaunchKernel_ptsz, const void *, launch_per_thread)
+LAUNCH(__cudaLaunchKernel, cudaKernel_t, launch) // NOLINT(bugprone-reserved-identifier)
+
+cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
+{
+    start();
+    return noted(launch_graph(graphExec, stream));
+}
+
+cudaError_t cudaLibraryLoadData(cudaLibrary_t *library, const void *code,
+                                enum cudaJitOption *jitOptions, void **jitOptionsValues,
+                                unsigned numJitOptions, enum cudaLibraryOption *libraryOptions,
+                                void **libraryOptionValues, unsigned numLibraryOptions)
+{
+    *library = NULL;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMalloc(void **devPtr, size_t size)
+{
+    *devPtr = NULL;
+    return cudaSuccess;
+}
+
+cudaError_t cudaMemcpy(void *dst, const void *src, size_t count, enum cudaMemcpyKind kind)
+{
+    return cudaSuccess;
+}
+
+cudaError_t cudaDeviceSynchronize(void)
+{
+    return cudaSuccess;
+}

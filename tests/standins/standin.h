@@ -1,0 +1,30 @@
+/* Stand-ins for the vendors' libraries: the real sonames, symbol versions and ways of reaching the
+ * driver, with no GPU behind them. They compute nothing, and prove nothing about a GPU. */
+#pragma once
+
+#include <errno.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+/* With STANDIN_TRACE set, tells a test on stdout which function was reached and with what. */
+__attribute__((format(printf, 1, 2))) static inline void standin_trace(const char *format, ...)
+{
+    int saved_errno = errno;
+    va_list arguments;
+
+    if (!getenv("STANDIN_TRACE"))
+        return;
+    va_start(arguments, format);
+    vprintf(format, arguments);
+    va_end(arguments);
+    putchar('\n');
+    fflush(stdout);
+    errno = saved_errno;
+}
+
+/* Launches a kernel of that name, through the calling library's own static runtime. */
+void standin_launch(const char *name);
+
+/* Runs in the middle of each cublasSgemm. */
+void standin_during_gemm(void (*callback)(void));

@@ -1,0 +1,120 @@
+#include "unit.h"
+
+#include "interpose/cudnn/graph.h"
+
+enum { BATCH = 2, HEADS = 8, KV_HEADS = 2, SEQ = 128, KV_SEQ = 256, HEAD_DIM = 192, V_DIM = 64 };
+#define SCORES ((uint64_t)BATCH * HEADS * SEQ * KV_SEQ)
+#define SHAPE "bf16 batch=2 heads=8 kv_heads=2 seq=128 kv_seq=256 head_dim=192 v_dim=64"
+
+static struct graph_tensor stored(int64_t heads, int64_t rows, int64_t columns)
+{
+    return (struct graph_tensor){.shape = {DTYPE_BF16, 4, {BATCH, heads, rows, columns}}};
+}
+
+static struct graph_tensor passed(int64_t rows, int64_t columns)
+{
+    return (struct graph_tensor){.shape = {DTYPE_FP32, 4, {BATCH, HEADS, rows, columns}},
+                                 .is_virtual = true};
+}
+
+static struct operation matmul(struct graph_tensor a, struct graph_tensor b, struct graph_tensor c)
+{
+    return (struct operation){.kind = OPERATION_MATMUL, .operands = {a, b, c}};
+}
+
+static struct call described(const struct operation *nodes, size_t count, uint64_t *shuffle_seed)
+{
+    const struct operation *order[8];
+    struct call call;
+
+    for (size_t i = 0; i < count; i++) {
+        size_t other = shuffle_seed ? next_random(shuffle_seed) % (i + 1) : i;
+        order[i] = &nodes[i];
+        order[i] = order[other];
+        order[other] = &nodes[i];
+    }
+    graph_describe(&call, order, count);
+    return call;
+}
+
+static void attention_is_found_whatever_the_order_of_its_nodes(void **state)
+{
+    const struct operation nodes[] = {
+        {.kind = OPERATION_POINTWISE, .mode = CUDNN_POINTWISE_EXP},
+        matmul(stored(HEADS, SEQ, HEAD_DIM), stored(KV_HEADS, HEAD_DIM, KV_SEQ),
+               passed(SEQ, KV_SEQ)),
+        matmul(passed(KV_SEQ, SEQ), stored(HEADS, SEQ, V_DIM), passed(KV_SEQ, V_DIM)),
+        matmul(stored(HEADS, SEQ, V_DIM), stored(KV_HEADS, V_DIM, KV_SEQ), passed(SEQ, KV_SEQ)),
+        matmul(passed(KV_SEQ, SEQ), stored(HEADS, SEQ, HEAD_DIM), passed(KV_SEQ, HEAD_DIM)),
+        matmul(passed(SEQ, KV_SEQ), stored(KV_HEADS, KV_SEQ, HEAD_DIM), passed(SEQ, HEAD_DIM)),
+        {.kind = OPERATION_POINTWISE, .mode = CUDNN_POINTWISE_BINARY_SELECT},
+    };
+    uint64_t seed = 1;
+
+    for (int round = 0; round < 200; round++) {
+        struct call call = described(nodes, COUNT_OF(nodes), &seed);
+        assert_string_equal(name_of(&call), "attention bwd " SHAPE " mask=yes");
+        assert_int_equal(call.work, 2 * SCORES * (3 * HEAD_DIM + 2 * V_DIM));
+    }
+}
+
+static void attention_in_one_node_has_the_same_fields(void **state)
+{
+    struct operation node = {
+        .kind = OPERATION_ATTENTION,
+        .direction = DIRECTION_FWD,
+        .operands = {[OPERAND_X] = stored(HEADS, SEQ, HEAD_DIM),
+                     [OPERAND_Y] = stored(KV_HEADS, KV_SEQ, V_DIM)},
+    };
+    struct call call = described(&node, 1, NULL);
+
+    assert_string_equal(name_of(&call), "attention fwd " SHAPE);
+    assert_int_equal(call.work, 2 * SCORES * (HEAD_DIM + V_DIM));
+    node.has_sizes_on_device = true;
+    assert_int_equal(described(&node, 1, NULL).work, 0);
+}
+
+static void two_matmuls_with_no_softmax_are_not_attention(void **state)
+{
+    const struct operation nodes[] = {
+        matmul(stored(HEADS, 4, 5), stored(HEADS, 5, 6), passed(4, 6)),
+        matmul(passed(4, 6), stored(HEADS, 6, 7), stored(HEADS, 4, 7)),
+    };
+    struct call call = described(nodes, 2, NULL);
+
+    assert_string_equal(name_of(&call), "gemm epilogue=fused");
+    assert_int_equal(call.work, 2 * BATCH * HEADS * (4 * 5 * 6 + 4 * 6 * 7));
+}
+
+static void groups_may_have_an_axis_of_their_own(void **state)
+{
+    const struct operation conv = {
+        .kind = OPERATION_CONV,
+        .direction = DIRECTION_FWD,
+        .operands = {{{DTYPE_FP16, 5, {2, 4, 8, 10, 10}}},
+                     {{DTYPE_FP16, 5, {4, 16, 8, 3, 3}}},
+                     {{DTYPE_FP16, 5, {2, 4, 16, 8, 8}}}},
+        .window = {2, {1, 1}, {0, 0}, {1, 1}},
+    };
+    struct call call = described(&conv, 1, NULL);
+
+    assert_string_equal(name_of(&call),
+                        "conv fwd fp16 n=2 c=32 h=10 w=10 k=64 r=3 s=3 p=8 q=8 groups=4");
+    assert_int_equal(call.work, 2 * (2 * 64 * 8 * 8) * (8 * 3 * 3));
+}
+
+static void what_was_never_seen_gets_no_numbers(void **state)
+{
+    const struct operation conv = {.kind = OPERATION_CONV, .direction = DIRECTION_WGRAD};
+    struct call call = described(&conv, 1, NULL);
+
+    assert_string_equal(name_of(&call), "conv wgrad");
+    assert_int_equal(call.work, 0);
+    graph_describe(&call, (const struct operation *[]){NULL}, 1);
+    assert_string_equal(name_of(&call), "other");
+}
+
+RUN_TESTS(TEST(attention_is_found_whatever_the_order_of_its_nodes),
+          TEST(attention_in_one_node_has_the_same_fields),
+          TEST(two_matmuls_with_no_softmax_are_not_attention),
+          TEST(groups_may_have_an_axis_of_their_own), TEST(what_was_never_seen_gets_no_numbers))

@@ -1,0 +1,45 @@
+#include "unit.h"
+
+#include <pthread.h>
+
+#include "ranges/memo.h"
+
+enum { KEYS = 1000, THREADS = 4 };
+
+static struct memo small = MEMO_HOLDING(4), shared = MEMO_HOLDING(4096);
+
+static void a_full_memo_keeps_what_it_has_and_takes_no_more(void **state)
+{
+    for (int key = 0; key < 4; key++)
+        assert_non_null(memo_add(&small, &key, sizeof key, &(int){key * 10}, sizeof(int)));
+    assert_null(memo_add(&small, "new", 3, "x", 2));
+    assert_null(memo_find(&small, "new", 3));
+    for (int key = 0; key < 4; key++)
+        assert_int_equal(*(int *)memo_find(&small, &key, sizeof key), key * 10);
+}
+
+static void *add_all(void *results)
+{
+    for (int key = 0; key < KEYS; key++)
+        ((void **)results)[key] = memo_add(&shared, &key, sizeof key, &key, sizeof key);
+    return NULL;
+}
+
+static void racing_threads_agree_on_one_value_for_a_key(void **state)
+{
+    static void *results[THREADS][KEYS];
+    pthread_t threads[THREADS];
+
+    for (int i = 0; i < THREADS; i++)
+        assert_int_equal(pthread_create(&threads[i], NULL, add_all, results[i]), 0);
+    for (int i = 0; i < THREADS; i++)
+        pthread_join(threads[i], NULL);
+    for (int key = 0; key < KEYS; key++) {
+        assert_non_null(results[0][key]);
+        for (int i = 0; i < THREADS; i++)
+            assert_ptr_equal(results[i][key], memo_find(&shared, &key, sizeof key));
+    }
+}
+
+RUN_TESTS(TEST(a_full_memo_keeps_what_it_has_and_takes_no_more),
+          TEST(racing_threads_agree_on_one_value_for_a_key))

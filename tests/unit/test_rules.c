@@ -1,0 +1,189 @@
+#include "unit.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "config/rules.h"
+
+static char problems[16384];
+
+static void collect(void *context, const char *message)
+{
+    size_t used = strlen(problems);
+    snprintf(problems + used, sizeof problems - used, "%s%s", used ? "\n" : "", message);
+}
+
+static struct rules parse_bytes(const char *bytes, size_t size)
+{
+    struct rules rules;
+
+    problems[0] = '\0';
+    size_t count = rules_parse(&rules, "f", bytes, size, collect, NULL);
+    assert_int_equal(count != 0, problems[0] != '\0');
+    assert_true(count == 0 || rules.count == 0);
+    return rules;
+}
+
+static struct rules parse(const char *text)
+{
+    return parse_bytes(text, strlen(text));
+}
+
+static void a_file_reads_the_same_however_it_was_saved(void **state)
+{
+    static const char *const forms[] = {
+        "[job]\nname = Train\n[rule]\nop = gemm|conv\nk = 8,16-32\nlayer = Entrée 1\ncolor = "
+        "#76b900\n",
+        "\xef\xbb\xbf[job]\r\nname = Train\r\n[rule]\r\nop = gemm|conv\r\nk = 8,16-32\r\nlayer = "
+        "Entrée 1\r\ncolor = #76b900",
+        "[job]\rname = Train\r[rule]\rop = gemm|conv\rk = 8,16-32\rlayer = Entrée 1\rcolor = "
+        "#76b900\r",
+        " [ JOB ] \n\n\tNAME\t=\tTrain \n  [Rule]\n    Op=gemm | conv\n      K = 8 | 16 - 32\n "
+        "LAYER: Entrée 1\nColour = 0x76B900\n",
+        "# a\n; b\n[job] ; c\nname = Train ; d\n[rule] # e\nop = gemm|conv # f\nk = 8, 16-32\t; "
+        "g\nlayer = Entrée 1 ## h\ncolor = #76b900 ; i\n",
+        "[job]\nname = \"Train\"\n[rule]\nop = 'gemm|conv' ; c\nk = \"8,16-32\"\nlayer = “Entrée "
+        "1”\ncolor = \"#76b900\"\n",
+        "# caf\xe9\n[job]\nname\xc2\xa0=\xc2\xa0Train\xc2\xa0\n\xef\xbb\xbf[rule]\n\xc2\xa0op = "
+        "gemm|conv\nk = 8,16-32\nlayer = Entrée 1\ncolor = green\n",
+    };
+
+    for (size_t i = 0; i < COUNT_OF(forms); i++) {
+        struct rules rules = parse(forms[i]);
+        assert_string_equal(problems, "");
+        assert_string_equal(rules.job_name, "Train");
+        assert_int_equal(rules.count, 1);
+        const struct rule *rule = rules.list;
+        assert_string_equal(rule->layer, "Entrée 1");
+        assert_int_equal(rule->color, 0xff76b900);
+        assert_int_equal(rule->condition_count, 2);
+        assert_int_equal(rule->conditions[0].field, FIELD_OP);
+        assert_string_equal(rule->conditions[0].globs[1], "conv");
+        assert_memory_equal(rule->conditions[1].spans, ((int64_t[]){8, 8, 16, 32}),
+                            4 * sizeof(int64_t));
+        rules_free(&rules);
+    }
+}
+
+static void names_stay_as_typed(void **state)
+{
+    static const char *const names[][2] = {
+        {"Dense #2", "Dense #2"},       {"a;b", "a;b"},
+        {"\"a ; b # c\"", "a ; b # c"}, {"x = y: z", "x = y: z"},
+        {"'tis [1]/2", "'tis [1]/2"},   {"\"a\" and \"b\"", "\"a\" and \"b\""},
+        {"100%s %n", "100%s %n"},
+    };
+    char text[128];
+
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        snprintf(text, sizeof text, "[rule]\nlayer = %s\n", names[i][0]);
+        struct rules rules = parse(text);
+        assert_string_equal(problems, "");
+        assert_string_equal(rules.list->layer, names[i][1]);
+        rules_free(&rules);
+    }
+}
+
+static void lines_of_any_length_are_read_whole(void **state)
+{
+    char text[4096];
+
+    for (int length = 150; length < 700; length++) {
+        snprintf(text, sizeof text, "[rule]\n# %0*d\nkernel = %0*d|last ; %0*d\nenabled = no\n",
+                 length, 0, length, 0, length, 0);
+        struct rules rules = parse(text);
+        assert_string_equal(problems, "");
+        assert_int_equal(strlen(rules.list->conditions->globs[0]), length);
+        assert_string_equal(rules.list->conditions->globs[1], "last");
+        assert_true(rules.list->disabled);
+        rules_free(&rules);
+    }
+}
+
+static void each_problem_names_its_line_and_cause(void **state)
+{
+    static const char *const cases[][2] = {
+        {"[rule]\n\nlayre = x", "f:3: unknown key 'layre'; did you mean 'layer'?"},
+        {"[rule]\nfrobnicate = x", "f:2: unknown key 'frobnicate'; see nvtxauto-rules(5)"},
+        {"[rules]\nlayer = x", "f:1: unknown section 'rules'; did you mean 'rule'?"},
+        {"[rule\nlayer = x", "f:1: a section's name ends with ']'"},
+        {"[job] name = x", "f:1: text after ']'; each key goes on a line of its own"},
+        {"layer = x", "f:1: 'layer' comes before any [job] or [rule] line"},
+        {"[job]\nlayer = x", "f:2: 'layer' belongs in a [rule], not in [job]"},
+        {"[rule]\nname = x", "f:2: 'name' belongs in [job]; a rule names its calls with 'layer'"},
+        {"[rule]\nlayer x", "f:2: expected 'key = value', a [section] or a comment"},
+        {"[rule]\nlayer = ; none", "f:2: 'layer' has no value"},
+        {"[rule]\nlayer = a\nlayer = b",
+         "f:3: 'layer' is already set on line 2; is a [rule] line missing?"},
+        {"\n[rule]\nop = gemm\n[job]",
+         "f:2: this rule does nothing; give it a layer, domain, color or enabled"},
+        {"[rule]\nop = gem", "f:2: unknown op 'gem'; did you mean 'gemm'?"},
+        {"[rule]\nop = gemm|", "f:2: 'op' has an empty alternative beside a '|'"},
+        {"[rule]\napi = a, b",
+         "f:2: 'a, b' can match no api: put '|' between alternatives, not ','"},
+        {"[rule]\nkernel = at::*",
+         "f:2: 'at::*' can match no kernel: kernels are named without their namespaces"},
+        {"[rule]\nk = 8.5", "f:2: 'k' takes a whole number, A-B or a comma list, not '8.5'"},
+        {"[rule]\nk = 99999999999999999999",
+         "f:2: 'k' takes a whole number, A-B or a comma list, not '99999999999999999999'"},
+        {"[rule]\nk = 9-3", "f:2: the range '9-3' runs backwards"},
+        {"[rule]\nk = 1,024", "f:2: '024' starts with a zero; write 1024, since 1,024 is a list"},
+        {"[rule]\nlayer = {kernal}", "f:2: unknown field 'kernal'; did you mean 'kernel'?"},
+        {"[rule]\nlayer = {m", "f:2: unmatched '{'; write '{{' for a plain one"},
+        {"[rule]\ncolor = #76b9", "f:2: a color is #RRGGBB or a name such as green, not '#76b9'"},
+        {"[rule]\nenabled = maybe", "f:2: expected yes or no, not 'maybe'"},
+        {"[rule]\nlayer = caf\xe9", "f:2: this line is not UTF-8; save the file as UTF-8"},
+        {"[rule]\nnth = 2\nlayer = x", "f:2: 'nth' needs steps, gradient pairing or module names, "
+                                       "which this version of nvtxauto does not find"},
+        {"[rule]\nx\nk = y", "f:2: expected 'key = value', a [section] or a comment\nf:3: 'k' "
+                             "takes a whole number, A-B or a comma list, not 'y'"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        parse(cases[i][0]);
+        assert_string_equal(problems, cases[i][1]);
+    }
+}
+
+static void what_is_not_a_rules_file_is_refused_in_few_words(void **state)
+{
+    char *huge = malloc(RULES_MAX_FILE_BYTES + 1);
+
+    parse_bytes("\xff\xfe[\0j\0", 6);
+    assert_string_equal(problems,
+                        "f: holds NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
+    assert_non_null(huge);
+    for (size_t i = 0; i <= RULES_MAX_FILE_BYTES; i++)
+        huge[i] = "x\n"[i % 2];
+    parse_bytes(huge, RULES_MAX_FILE_BYTES + 1);
+    assert_string_equal(problems, "f: larger than 8 MiB, the limit for a rules file");
+    parse_bytes(huge, RULES_MAX_FILE_BYTES);
+    assert_string_equal(strrchr(problems, '\n'),
+                        "\nf:101: too many problems; is this a rules file?");
+    free(huge);
+}
+
+static void any_jumble_gives_rules_or_a_problem_with_a_line(void **state)
+{
+    static const char *const pieces[] = {"[rule]", "[job]",    "\n", "\n",   "\n", "\r", " = ",
+                                         "layer",  "k",        "op", "gemm", "\"", "{",  "}",
+                                         ";",      "#",        " ",  "|",    ",",  "-",  "7",
+                                         "\xc2",   "\xc2\xa0", "[",  ":"};
+    uint64_t seed = 1;
+    char buffer[256];
+
+    for (int round = 0; round < 20000; round++) {
+        struct text text = text_in(buffer, sizeof buffer);
+        text_add(&text, "[rule]\n");
+        for (uint32_t count = next_random(&seed) % 12; count > 0; count--)
+            text_add(&text, pieces[next_random(&seed) % COUNT_OF(pieces)]);
+        struct rules rules = parse(buffer);
+        assert_true(rules.count > 0 || strtol(problems + strlen("f:"), NULL, 10) > 0);
+        rules_free(&rules);
+    }
+}
+
+RUN_TESTS(TEST(a_file_reads_the_same_however_it_was_saved), TEST(names_stay_as_typed),
+          TEST(lines_of_any_length_are_read_whole), TEST(each_problem_names_its_line_and_cause),
+          TEST(what_is_not_a_rules_file_is_refused_in_few_words),
+          TEST(any_jumble_gives_rules_or_a_problem_with_a_line))
