@@ -9,7 +9,7 @@
 
 enum { MAX_KERNELS = 32768, COMFORTABLE_LENGTH = 100 };
 
-static struct memo names = MEMO_HOLDING(MAX_KERNELS);
+DEFINE_MEMO(names, MAX_KERNELS);
 
 /* Says nothing, and neither do its template arguments. */
 static const char *const plumbing[] = {

@@ -19,12 +19,14 @@ struct answer {
     atomic_uint epoch;
 };
 
-static struct memo linked_answers = MEMO_HOLDING(8192), beside_answers = MEMO_HOLDING(1024);
+DEFINE_MEMO(linked_answers, 8192);
+DEFINE_MEMO(beside_answers, 1024);
 static atomic_uint epoch;
 
-// NOLINTNEXTLINE(bugprone-reserved-identifier): the linker defines them around this library
-extern const char __ehdr_start[] __attribute__((visibility("hidden"))),
-    _end[] __attribute__((visibility("hidden")));
+/* The linker puts these around the library. */
+#pragma GCC visibility push(hidden)
+extern const char __ehdr_start[], _end[]; // NOLINT(bugprone-reserved-identifier)
+#pragma GCC visibility pop
 
 bool resolve_is_ours(const void *address)
 {

@@ -4,7 +4,7 @@
 #include "ranges/memo.h"
 
 /* Bounds our memory and the tool's when shapes never repeat. Later calls are labelled each time. */
-static struct memo labels = MEMO_HOLDING(16384);
+DEFINE_MEMO(labels, 16384);
 
 static uint32_t default_color(enum op op)
 {

@@ -17,12 +17,9 @@ struct memo {
     atomic_size_t used;
 };
 
-/* For a memo at file scope. */
-#define MEMO_HOLDING(entries)                                                                      \
-    {                                                                                              \
-        .slots = (_Atomic(struct memo_entry *)[2 * (entries)]){0},                                 \
-        .slot_count = (size_t)2 * (entries)                                                        \
-    }
+#define DEFINE_MEMO(name, entries)                                                                 \
+    static _Atomic(struct memo_entry *) name##_slots[2 * (entries)];                               \
+    static struct memo name = {.slots = name##_slots, .slot_count = (size_t)2 * (entries)}
 
 uint64_t memo_hash(const void *bytes, size_t size);
 

@@ -10,7 +10,7 @@ struct nvtx_domain {
     nvtxDomainHandle_t handle;
 };
 
-static struct memo domains = MEMO_HOLDING(NVTX_MAX_DOMAINS);
+DEFINE_MEMO(domains, NVTX_MAX_DOMAINS);
 static struct nvtx_domain first_domain;
 
 /* Profilers show a category's name where they would show its number. */

@@ -6,7 +6,7 @@
 #include "ranges/memo.h"
 #include "ranges/tally.h"
 
-static struct memo thread_names = MEMO_HOLDING(4096);
+DEFINE_MEMO(thread_names, 4096);
 
 /* A lasting copy of the calling thread's name, or NULL. */
 static const char *current_thread_name(void)

@@ -19,7 +19,7 @@ struct api_count {
 static const struct job *counted_job;
 static pid_t counting_process;
 static atomic_bool *rule_matched;
-static struct memo api_counts = MEMO_HOLDING(MAX_APIS);
+DEFINE_MEMO(api_counts, MAX_APIS);
 static struct api_count *_Atomic first_api;
 
 void tally_start(const struct job *job)

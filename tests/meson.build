@@ -29,7 +29,7 @@ if cmocka_dep.found()
     unit = executable(
       'test_' + name,
       'unit/test_@0@.c'.format(name),
-      c_args: '-Wno-unused-parameter',
+      c_args: ['-Wno-unused-parameter', '-Wno-missing-field-initializers'],
       link_with: describe_lib,
       dependencies: [ranges_dep, vendor_headers_dep, cmocka_dep],
       build_by_default: false,

@@ -1,5 +1,6 @@
 """Reads what range_log.c wrote. As a program, it prints the ranges as a tree."""
 
+import signal
 import sys
 from collections import defaultdict
 from pathlib import Path
@@ -33,6 +34,7 @@ def read_ranges(path):
 
 
 if __name__ == "__main__":
+    signal.signal(signal.SIGPIPE, signal.SIG_DFL)
     print(f"{'domain':<10} {'FLOPs':>11}  range")
     for shown in read_ranges(sys.argv[1]):
         work = f"{shown.payload:,}" if shown.payload else ""

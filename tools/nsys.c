@@ -69,7 +69,7 @@ int nsys_main(int argc, char **argv)
     /* That nsys (2025.3) fails on XLA's own ranges, and drops seconds of other events with them. */
     if (nsys_is_inside_nsight_compute(nsys) && !options.filters_domains)
         line = joined(line, (char *[]){"--nvtx-domain-exclude=TSL", NULL});
-    line = joined(line, (char *[]){(char *)command_path(), "run", "--" SUPERVISOR_OPTION,
+    line = joined(line, (char *[]){(char *)command_path(), "run", ("--" SUPERVISOR_OPTION),
                                    supervisor.token, NULL});
     if (options.rules) /* by name, since nsys can be told to drop the environment */
         line = joined(line, (char *[]){"--rules", getenv("NVTXAUTO_RULES"), NULL});

@@ -8,7 +8,7 @@
 #include "ranges/memo.h"
 
 /* XLA and others save a plan as JSON and load it into a new descriptor. The text is only a key. */
-static struct memo saved_plans = MEMO_HOLDING(2048);
+DEFINE_MEMO(saved_plans, 2048);
 
 static uintptr_t key_of(cudnnBackendDescriptor_t descriptor)
 {

@@ -201,7 +201,7 @@ static void describe_main_operation(struct call *call, const struct census *cens
     } else if (census->has_exponential &&
                (matmuls == FORWARD_ATTENTION_MATMULS || matmuls == BACKWARD_ATTENTION_MATMULS)) {
         describe_spelt_out_attention(call, census);
-    } else if (census->of_kind[OPERATION_CONV] == 1) {
+    } else if (conv && census->of_kind[OPERATION_CONV] == 1) {
         shapes_describe_conv(call, conv->direction, shape_of(conv, OPERAND_X),
                              shape_of(conv, OPERAND_W), shape_of(conv, OPERAND_Y), &conv->window);
         call_set_text(call, FIELD_ACC, conv->adds_in_half ? dtype_names[DTYPE_FP16] : NULL);

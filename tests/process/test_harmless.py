@@ -92,7 +92,8 @@ def test_a_cancelled_thread_closes_its_ranges(watch):
 def test_an_exception_passes_through_a_wrapper(watch, run, tmp_path):
     source = """
         extern "C" void standin_during_gemm(void (*)());
-        extern "C" int cublasCreate_v2(void **), cublasSgemm_v2(void *, int, int, int, int, int, ...);
+        extern "C" int cublasCreate_v2(void **);
+        extern "C" int cublasSgemm_v2(void *, int, int, int, int, int, ...);
         int main() {
             void *handle;
             cublasCreate_v2(&handle);

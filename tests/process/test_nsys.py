@@ -63,7 +63,8 @@ def test_the_job_keeps_its_streams_and_status(run, nsys, tmp_path):
 def test_a_signal_reaches_the_job_and_the_report_is_still_written(
     nsys, environment, tmp_path, sent
 ):
-    script = f"trap 'echo caught; exit 9' {int(sent)}; echo ready; for i in $(seq 600); do sleep .1; done"
+    wait = "for i in $(seq 600); do sleep .1; done"
+    script = f"trap 'echo caught; exit 9' {int(sent)}; echo ready; {wait}"
     with subprocess.Popen(
         [COMMAND, "nsys", "-o", "trace", "--", "sh", "-c", script],
         cwd=tmp_path,

@@ -1,4 +1,4 @@
-"""The vendors' real libraries under the preload. With no GPU their calls fail, and are described."""
+"""The vendors' real libraries under the preload. Calls that fail are described too."""
 
 import json
 import re

@@ -122,7 +122,8 @@ static void probes(void)
     printf("weak=%d\n", cublasSgemm_v2 != NULL);
     for (size_t step = 0; step < sizeof loads / sizeof *loads; step++) {
         void *library = load(loads[step], step == 3 ? RTLD_GLOBAL : RTLD_LOCAL);
-        plugin_finds = plugin_finds ? plugin_finds : dlsym(library, "plugin_finds");
+        if (!plugin_finds)
+            plugin_finds = dlsym(library, "plugin_finds");
         for (size_t i = 0; i < sizeof names / sizeof *names; i++) {
             print_probe(RTLD_DEFAULT, "default", names[i]);
             print_probe(RTLD_NEXT, "next", names[i]);

@@ -6,7 +6,8 @@
 
 enum { KEYS = 1000, THREADS = 4 };
 
-static struct memo small = MEMO_HOLDING(4), shared = MEMO_HOLDING(4096);
+DEFINE_MEMO(small, 4);
+DEFINE_MEMO(shared, 4096);
 
 static void a_full_memo_keeps_what_it_has_and_takes_no_more(void **state)
 {
