@@ -89,8 +89,8 @@ def c_source(hooks: list[Hook]) -> list[str]:
     lines = [NOTICE, '#include "interpose/describers.h"', *map(wrapper, hooks)]
     lines.append("const struct hook hooks[] = {")
     for hook in hooks:
-        name, library = hook.name, f"LIBRARY_{hook.row.library.name.upper()}"
-        lines.append(f'    {{"{name}", "{name.removesuffix("_ptsz")}", wrap_{name}, {library}}},')
+        name, owner = hook.name, f"LIBRARY_{hook.row.library.name.upper()}"
+        lines.append(f'    {{"{name}", "{name.removesuffix("_ptsz")}", wrap_{name}, {owner}}},')
     lines += ["};", "const size_t hook_count = COUNT_OF(hooks);", ""]
 
     lines.append("const char *const library_versions[LIBRARY_COUNT][MAX_LIBRARY_VERSIONS] = {")
