@@ -24,7 +24,7 @@ foreach row : [
   ['cudnn', '9', 'cudnn.c', 'libcudnn.so.9', [], ''],
   ['nccl', '2', 'nccl.c', '', [], ''],
 ]
-  link_args = ['-Wl,-Bsymbolic', '-Wl,--exclude-libs=ALL']
+  link_args = ['-Wl,-Bsymbolic', '-Wl,--exclude-libs=ALL', '-Wl,-rpath,$ORIGIN']
   if row[3] == ''
     link_args += '-Wl,--hash-style=sysv' # so that both kinds of symbol table get read
   else
