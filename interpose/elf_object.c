@@ -1,5 +1,6 @@
 #include "interpose/elf_object.h"
 
+#include <pthread.h>
 #include <string.h>
 
 enum { VERSION_HIDDEN = 0x8000 };
@@ -17,8 +18,10 @@ static void *pointer_to(uintptr_t address)
 static int visit_one(struct dl_phdr_info *info, size_t size, void *data)
 {
     const struct visitor *visitor = data;
-    struct elf_object object = {
-        .path = info->dlpi_name, .base = info->dlpi_addr, .start = UINTPTR_MAX};
+    struct elf_object object = {.path = info->dlpi_name,
+                                .base = info->dlpi_addr,
+                                .start = UINTPTR_MAX,
+                                .loads = info->dlpi_adds};
 
     (void)size;
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
@@ -34,9 +37,38 @@ static int visit_one(struct dl_phdr_info *info, size_t size, void *data)
     return object.dynamic && visitor->visit(&object, visitor->context);
 }
 
+/* fork waits for our visits: a child would inherit the loader's lock held, and hang in dlopen. */
+static pthread_rwlock_t visits = PTHREAD_RWLOCK_INITIALIZER;
+
+static void before_fork(void)
+{
+    pthread_rwlock_wrlock(&visits);
+}
+
+static void after_fork_in_parent(void)
+{
+    pthread_rwlock_unlock(&visits);
+}
+
+static void after_fork_in_child(void)
+{
+    visits = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
+}
+
+static void guard_fork(void)
+{
+    pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+}
+
 void elf_visit_objects(bool (*visit)(const struct elf_object *, void *), void *context)
 {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, guard_fork);
+    bool locked = pthread_rwlock_rdlock(&visits) == 0; /* fails in the job's own fork handlers */
     dl_iterate_phdr(visit_one, &(struct visitor){visit, context});
+    if (locked)
+        pthread_rwlock_unlock(&visits);
 }
 
 struct object_search {
@@ -95,68 +127,84 @@ static const char *version_name(const struct elf_object *object, unsigned index)
     return NULL;
 }
 
-static struct elf_function function_if_wanted(const struct elf_object *object, size_t index,
-                                              const char *name, const char *version)
+struct wanted {
+    const char *name, *version;
+    unsigned types; /* a bit for each STT_ value */
+};
+
+static struct elf_symbol symbol_if_wanted(const struct elf_object *object, size_t index,
+                                          const struct wanted *wanted)
 {
     const ElfW(Sym) *symbol = (const ElfW(Sym) *)dynamic_table(object, DT_SYMTAB) + index;
     const ElfW(Half) *versions = dynamic_table(object, DT_VERSYM);
 
-    if (symbol->st_shndx == SHN_UNDEF || ELF64_ST_TYPE(symbol->st_info) > STT_FUNC ||
-        strcmp(string_at(object, symbol->st_name), name) != 0)
-        return (struct elf_function){0};
+    if (symbol->st_shndx == SHN_UNDEF || !(wanted->types >> ELF64_ST_TYPE(symbol->st_info) & 1) ||
+        strcmp(string_at(object, symbol->st_name), wanted->name) != 0)
+        return (struct elf_symbol){0};
 
     unsigned its_index = versions ? versions[index] : VER_NDX_GLOBAL;
     const char *its_version = version_name(object, its_index & ~VERSION_HIDDEN);
-    if (version && its_version ? strcmp(version, its_version) != 0 : its_index & VERSION_HIDDEN)
-        return (struct elf_function){0};
-    return (struct elf_function){pointer_to(object->base + symbol->st_value), its_version};
+    if (wanted->version && its_version ? strcmp(wanted->version, its_version) != 0
+                                       : its_index & VERSION_HIDDEN)
+        return (struct elf_symbol){0};
+    return (struct elf_symbol){pointer_to(object->base + symbol->st_value), its_version};
 }
 
-static struct elf_function find_by_gnu_hash(const struct elf_object *object, const uint32_t *table,
-                                            const char *name, const char *version)
+static struct elf_symbol find_by_gnu_hash(const struct elf_object *object, const uint32_t *table,
+                                          const struct wanted *wanted)
 {
     uint32_t bucket_count = table[0], first_symbol = table[1], bloom_words = table[2], hash = 5381;
     const uint32_t *buckets = (const uint32_t *)((const ElfW(Addr) *)(table + 4) + bloom_words);
     const uint32_t *hashes = buckets + bucket_count;
-    struct elf_function found = {0};
+    struct elf_symbol found = {0};
 
-    for (const char *at = name; *at; at++)
+    for (const char *at = wanted->name; *at; at++)
         hash = hash * 33 + (unsigned char)*at;
     uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0;
     for (bool last = index == 0; !last && !found.address; index++) {
         last = hashes[index - first_symbol] & 1;
         if ((hashes[index - first_symbol] | 1) == (hash | 1))
-            found = function_if_wanted(object, index, name, version);
+            found = symbol_if_wanted(object, index, wanted);
     }
     return found;
 }
 
-static struct elf_function find_by_sysv_hash(const struct elf_object *object, const uint32_t *table,
-                                             const char *name, const char *version)
+static struct elf_symbol find_by_sysv_hash(const struct elf_object *object, const uint32_t *table,
+                                           const struct wanted *wanted)
 {
     uint32_t bucket_count = table[0], hash = 0;
     const uint32_t *buckets = table + 2, *chain = buckets + bucket_count;
-    struct elf_function found = {0};
+    struct elf_symbol found = {0};
 
-    for (const char *at = name; *at; at++) {
+    for (const char *at = wanted->name; *at; at++) {
         hash = (hash << 4) + (unsigned char)*at;
         hash = (hash ^ (hash >> 24 & 0xf0)) & 0x0fffffff;
     }
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index && !found.address;
          index = chain[index])
-        found = function_if_wanted(object, index, name, version);
+        found = symbol_if_wanted(object, index, wanted);
     return found;
 }
 
-struct elf_function elf_find_function(const struct elf_object *object, const char *name,
-                                      const char *version)
+static struct elf_symbol find_symbol(const struct elf_object *object, const struct wanted *wanted)
 {
     const uint32_t *gnu = dynamic_table(object, DT_GNU_HASH),
                    *sysv = dynamic_table(object, DT_HASH);
 
     if (gnu)
-        return find_by_gnu_hash(object, gnu, name, version);
-    return sysv ? find_by_sysv_hash(object, sysv, name, version) : (struct elf_function){0};
+        return find_by_gnu_hash(object, gnu, wanted);
+    return sysv ? find_by_sysv_hash(object, sysv, wanted) : (struct elf_symbol){0};
+}
+
+struct elf_symbol elf_find_function(const struct elf_object *object, const char *name,
+                                    const char *version)
+{
+    return find_symbol(object, &(struct wanted){name, version, 1 << STT_FUNC | 1 << STT_NOTYPE});
+}
+
+void *elf_find_variable(const struct elf_object *object, const char *name)
+{
+    return find_symbol(object, &(struct wanted){name, NULL, 1 << STT_OBJECT}).address;
 }
 
 const char *elf_soname(const struct elf_object *object)
@@ -174,30 +222,23 @@ bool elf_needs(const struct elf_object *user, const struct elf_object *library)
     return false;
 }
 
-static const char *without_underscores(const char *name)
-{
-    return name + strspn(name, "_");
-}
-
-bool elf_is_bound_to(const struct elf_object *user, const struct elf_object *library,
-                     const char *like)
+bool elf_visit_references(const struct elf_object *object,
+                          bool (*visit)(const struct elf_reference *, void *), void *context)
 {
     static const ElfW(Sxword) tags[][2] = {{DT_JMPREL, DT_PLTRELSZ}, {DT_RELA, DT_RELASZ}};
-    const ElfW(Sym) *symbols = dynamic_table(user, DT_SYMTAB);
-    const char *strings = string_at(user, 0), *prefix = without_underscores(like);
+    const ElfW(Sym) *symbols = dynamic_table(object, DT_SYMTAB);
+    const char *strings = string_at(object, 0);
 
     for (size_t table = 0; table < 2; table++) {
-        const ElfW(Rela) *relocations = dynamic_table(user, tags[table][0]);
-        size_t count = relocations ? dynamic_value(user, tags[table][1]) / sizeof *relocations : 0;
+        const ElfW(Rela) *relocations = dynamic_table(object, tags[table][0]);
+        size_t count =
+            relocations ? dynamic_value(object, tags[table][1]) / sizeof *relocations : 0;
         for (size_t i = 0; i < count; i++) {
-            size_t symbol = ELF64_R_SYM(relocations[i].r_info);
-            const char *name = strings + symbols[symbol].st_name;
-            void *target;
-            if (!symbol || strncmp(without_underscores(name), prefix, 2) != 0)
-                continue;
-            memcpy(&target, pointer_to(user->base + relocations[i].r_offset), sizeof target);
-            if (elf_contains(library, target) &&
-                target == elf_find_function(library, name, NULL).address)
+            const ElfW(Sym) *symbol = &symbols[ELF64_R_SYM(relocations[i].r_info)];
+            uintptr_t place = object->base + relocations[i].r_offset;
+            struct elf_reference reference = {strings + symbol->st_name, pointer_to(place),
+                                              ELF64_ST_TYPE(symbol->st_info) == STT_OBJECT};
+            if (symbol->st_name && place % sizeof(void *) == 0 && visit(&reference, context))
                 return true;
         }
     }

@@ -13,9 +13,10 @@ struct elf_object {
     const char *path; /* empty for the program */
     uintptr_t base, start, end;
     const ElfW(Dyn) * dynamic;
+    unsigned long long loads; /* by the whole process so far */
 };
 
-struct elf_function {
+struct elf_symbol {
     void *address;       /* NULL when the object does not define it */
     const char *version; /* NULL when it has none */
 };
@@ -32,15 +33,23 @@ static inline bool elf_contains(const struct elf_object *object, const void *add
 
 /* The definition that a reference to name@version would accept. A NULL version takes the default.
  */
-struct elf_function elf_find_function(const struct elf_object *object, const char *name,
-                                      const char *version);
+struct elf_symbol elf_find_function(const struct elf_object *object, const char *name,
+                                    const char *version);
+
+void *elf_find_variable(const struct elf_object *object, const char *name);
 
 const char *elf_soname(const struct elf_object *object);
 
 /* Whether `user` lists `library` as a dependency. */
 bool elf_needs(const struct elf_object *user, const struct elf_object *library);
 
-/* Whether the loader has bound any of `user`'s references to a function of `library` whose name
- * shares its first two letters, underscores aside, with `like`. */
-bool elf_is_bound_to(const struct elf_object *user, const struct elf_object *library,
-                     const char *like);
+/* A place where the loader puts the address of a symbol that an object uses. */
+struct elf_reference {
+    const char *name;
+    void **place;
+    bool is_variable;
+};
+
+/* Visits an object's references until `visit` returns true, and says whether it did. */
+bool elf_visit_references(const struct elf_object *object,
+                          bool (*visit)(const struct elf_reference *, void *), void *context);

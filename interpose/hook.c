@@ -22,6 +22,8 @@ struct frame {
 struct hook_thread {
     size_t depth;
     uint64_t last_serial;
+    void *stack;
+    size_t stack_size;
     struct frame frames[RANGES_MAX_DEPTH];
     struct ranges_thread ranges;
     struct kernel_handles kernel_handles;
@@ -56,30 +58,46 @@ static void create_thread_key(void)
     have_thread_key = pthread_key_create(&thread_key, end_thread) == 0;
 }
 
+static void note_stack(struct hook_thread *thread)
+{
+    pthread_attr_t attributes;
+
+    if (pthread_getattr_np(pthread_self(), &attributes) == 0) {
+        pthread_attr_getstack(&attributes, &thread->stack, &thread->stack_size);
+        pthread_attr_destroy(&attributes);
+    }
+}
+
 static struct hook_thread *begin_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, create_thread_key);
     this_thread = calloc(1, sizeof *this_thread);
-    if (this_thread && have_thread_key)
+    if (!this_thread)
+        return NULL;
+    note_stack(this_thread);
+    if (have_thread_key)
         pthread_setspecific(thread_key, this_thread);
     return this_thread;
 }
 
-/* A call that is still running lies further up this stack, and its serial is intact. */
-__attribute__((no_sanitize("address"))) static bool is_abandoned(const struct frame *frame,
-                                                                 const struct hooked *newer)
+/* A call that is still running lies further up this stack, and its serial is intact. That is read
+ * only on the thread's own stack, since a fiber's may be gone. */
+__attribute__((no_sanitize("address"))) static bool
+is_latest_abandoned(const struct hook_thread *thread, const struct hooked *newer)
 {
+    const struct frame *frame = &thread->frames[thread->depth - 1];
     uintptr_t distance = (uintptr_t)frame->hooked - (uintptr_t)newer;
+    bool is_readable = (uintptr_t)frame->hooked - (uintptr_t)thread->stack < thread->stack_size;
 
     return distance == 0 || distance > MAX_STACK_BETWEEN_HOOKS ||
-           *(const volatile uint64_t *)&frame->hooked->serial != frame->serial;
+           (is_readable && *(const volatile uint64_t *)&frame->hooked->serial != frame->serial);
 }
 
 static bool push_frame(struct hook_thread *thread, struct hooked *hooked)
 {
-    while (thread->depth > 0 && is_abandoned(&thread->frames[thread->depth - 1], hooked))
+    while (thread->depth > 0 && is_latest_abandoned(thread, hooked))
         close_frame(thread);
 
     /* A call from the tool or from a describer is not the job's. The same hook twice is one call,

@@ -72,8 +72,8 @@ static bool word_is_in(struct word word, struct word_list list)
 
 static bool is_listed_already(struct word word, const char *listed)
 {
-    for (; *listed; listed += word_at(listed).length ? word_at(listed).length : 1)
-        if (word_at(listed).length == word.length && !strncmp(listed, word.start, word.length))
+    for (const char *at = listed; *at; at += strcspn(at, "< "), at += *at != '\0')
+        if (strncmp(at, word.start, word.length) == 0 && !word_at(at + word.length).length)
             return true;
     return false;
 }
@@ -119,6 +119,20 @@ static bool is_type(struct word word)
     return word_is_in(word, WORD_LIST(floats)) || word_is_in(word, WORD_LIST(integers));
 }
 
+/* False when room ran out. */
+static bool add_word(struct text *name, struct word word)
+{
+    bool is_first = !strchr(name->bytes, '<');
+
+    if (is_listed_already(word, name->bytes))
+        return true;
+    if (!is_first && name->length + word.length > COMFORTABLE_LENGTH)
+        return false;
+    text_add(name, is_first ? "<" : " ");
+    text_add_bytes(name, word.start, word.length);
+    return true;
+}
+
 /* Adds the types in the argument list at `at`, or its other words. False when room ran out. */
 static bool add_telling_words(struct text *name, const char *at, bool types)
 {
@@ -132,17 +146,17 @@ static bool add_telling_words(struct text *name, const char *at, bool types)
             next = *at == '(' || *at == '[' ? past_group(at) : at + 1;
         } else if (word_is(word, "lambda")) {
             next += *next == '('; /* its parameters give the type that it works on */
+        } else if (at == first_argument && word_is(word, "unsigned") && *next == ' ') {
+            word.length += 1 + word_at(next + 1).length;
+            next = at + word.length;
+            if (types && !add_word(name, word))
+                return false;
         } else if (word_is_in(word, WORD_LIST(plumbing))) {
             next = *next == '<' ? past_group(next) : next;
         } else if (is_telling(word, at == first_argument)) {
             first_argument = *next == '<' ? next + 1 : NULL;
-            if (is_type(word) == types && !is_listed_already(word, name->bytes)) {
-                bool is_first = !strchr(name->bytes, '<');
-                if (!is_first && name->length + word.length > COMFORTABLE_LENGTH)
-                    return false;
-                text_add(name, is_first ? "<" : " ");
-                text_add_bytes(name, word.start, word.length);
-            }
+            if (is_type(word) == types && !add_word(name, word))
+                return false;
         }
         at = next;
     }

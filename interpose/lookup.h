@@ -4,8 +4,7 @@
 #include <stdint.h>
 
 #include "interpose/hook.h"
-
-typedef void *dlsym_function(void *handle, const char *name);
+#include "interpose/loader.h"
 
 /* The C half of our dlsym. Returns the dlsym to jump to, or NULL after setting *answer. */
 dlsym_function *lookup_dlsym(void *handle, const char *name, const void *caller, void **answer);

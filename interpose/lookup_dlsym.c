@@ -2,33 +2,10 @@
 #include "interpose/lookup.h"
 
 #include <dlfcn.h>
-#include <stdatomic.h>
 
 #include "interpose/elf_object.h"
 #include "interpose/launch.h"
-
-#define FIRST_GLIBC_VERSION "GLIBC_2.2.5" /* of x86-64 */
-
-/* Allocators and sanitizers get here as they start: no malloc, no lock and no look-up that fails.
- */
-static dlsym_function *next_dlsym(void)
-{
-    static dlsym_function *_Atomic next;
-    dlsym_function *found = next;
-
-    if (!found) {
-        dlsym_function *glibc_dlsym = dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC_VERSION);
-        found = glibc_dlsym(RTLD_NEXT, "dlsym"); /* another preload's, if there is one */
-        next = found;
-    }
-    return found;
-}
-
-static int next_dlclose(void *handle)
-{
-    int (*next)(void *) = next_dlsym()(RTLD_NEXT, "dlclose");
-    return next(handle);
-}
+#include "interpose/variables.h"
 
 __attribute__((visibility("default"))) int dlclose(void *handle)
 {
@@ -40,53 +17,20 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
 }
 
 /* Another major may have other signatures, and cuDNN's sub-libraries are its second hop. */
-static bool has_hooked_version(const struct hook *hook, const void *real)
+static bool is_hookable(const struct hook *hook, const void *real)
 {
     struct elf_object library;
     const char *const *known = library_versions[hook->library];
 
-    if (!known[0] || !elf_find_object(real, &library))
+    if (!elf_find_object(real, &library))
         return true;
+    if (elf_find_variable(&library, hook->name) == real)
+        return false;
     const char *version = elf_find_function(&library, hook->name, NULL).version;
     for (size_t i = 0; version && i < MAX_LIBRARY_VERSIONS; i++)
         if (known[i] && strcmp(known[i], version) == 0)
             return true;
-    return version == NULL;
-}
-
-struct loader_search {
-    struct elf_object loaded, loader;
-};
-
-static bool find_loader(const struct elf_object *object, void *data)
-{
-    struct loader_search *search = data;
-
-    if (object->base == search->loaded.base)
-        return true;
-    if (elf_needs(object, &search->loaded))
-        search->loader = *object;
-    return search->loader.dynamic != NULL;
-}
-
-/* After the global scope, RTLD_DEFAULT searches all that one dlopen loaded along with the caller.
- */
-static void *find_in_local_scope(const char *name, const void *caller)
-{
-    struct loader_search search = {0};
-
-    if (!elf_find_object(caller, &search.loader))
-        return NULL;
-    while (search.loader.dynamic) {
-        search = (struct loader_search){.loaded = search.loader};
-        elf_visit_objects(find_loader, &search);
-    }
-    void *root = *search.loaded.path ? dlopen(search.loaded.path, RTLD_LAZY | RTLD_NOLOAD) : NULL;
-    if (!root)
-        return NULL;
-    void *real = next_dlsym()(root, name);
-    next_dlclose(root);
-    return resolve_is_ours(real) ? NULL : real;
+    return !version || !known[0];
 }
 
 struct next_search {
@@ -119,19 +63,22 @@ static void *find_real(void *handle, const char *name, const void *caller)
     void *real = next_dlsym()(handle, name);
 
     if (resolve_is_ours(real))
-        real = next_dlsym()(RTLD_NEXT, name);
+        real = loader_find_global(name, NULL);
     if (!real && handle == RTLD_DEFAULT) {
-        real = find_in_local_scope(name, caller);
+        real = loader_find_local(name, NULL, caller);
         if (!real) /* fail once more, for dlerror to report */
-            real = next_dlsym()(RTLD_NEXT, name);
+            real = loader_find_global(name, NULL);
     }
     return real;
 }
 
 dlsym_function *lookup_dlsym(void *handle, const char *name, const void *caller, void **answer)
 {
-    const struct hook *hook = name ? route_find_hook(name) : NULL;
+    if (!name || !route_is_vendor_name(name))
+        return next_dlsym();
+    variables_give_back();
 
+    const struct hook *hook = route_find_hook(name);
     if (!hook)
         return next_dlsym();
     /* Only the real dlsym knows what follows its caller, but it must not answer with our export. */
@@ -142,6 +89,6 @@ dlsym_function *lookup_dlsym(void *handle, const char *name, const void *caller,
     if (!real &&
         library_versions[hook->library][0]) /* dlsym cannot see a versioned export of ours */
         return next_dlsym();
-    *answer = real && has_hooked_version(hook, real) ? route_wrap(hook, real) : real;
+    *answer = real && is_hookable(hook, real) ? route_wrap(hook, real) : real;
     return NULL;
 }

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "interpose/elf_object.h"
+#include "interpose/linked.h"
 #include "ranges/memo.h"
 
 /* No page holds the code of two objects, so it stands for the object at no cost. */
@@ -38,66 +39,9 @@ static bool is_us(const struct elf_object *object)
     return elf_contains(object, __ehdr_start);
 }
 
-/* How sure we are that the loader would have picked a library. The first of the surest wins. */
-enum evidence { ABSENT, LOADED, NEEDED, BOUND, PRELOADED };
-
-struct linked_search {
-    const struct question *question;
-    struct elf_object caller; /* left empty on the first pass */
-    bool past_us, past_libc;
-    size_t candidates;
-    enum evidence best;
-    void *function;
-};
-
-static enum evidence evidence_for(const struct linked_search *search,
-                                  const struct elf_object *library)
-{
-    const struct elf_object *caller = &search->caller;
-
-    if (!search->past_libc) /* loaded at the start, so global and ahead of any that follow */
-        return PRELOADED;
-    if (!caller->dynamic)
-        return LOADED;
-    if (elf_is_bound_to(caller, library, search->question->name))
-        return BOUND;
-    return caller->base == library->base || elf_needs(caller, library) ? NEEDED : LOADED;
-}
-
-static bool weigh_library(const struct elf_object *object, void *data)
-{
-    struct linked_search *search = data;
-    const struct question *question = search->question;
-
-    /* A definition ahead of ours has had the call already, and passed it on to us. */
-    if (!search->past_us) {
-        search->past_us = is_us(object);
-        return false;
-    }
-    search->past_libc |= strcmp(elf_soname(object), "libc.so.6") == 0;
-    void *function = elf_find_function(object, question->name, question->version).address;
-    enum evidence evidence = function ? evidence_for(search, object) : ABSENT;
-    search->candidates += function != NULL;
-    if (evidence > search->best) {
-        search->best = evidence;
-        search->function = function;
-    }
-    return search->best >= BOUND;
-}
-
-/* Wheels bring private copies of cudart and NCCL, and a call into the wrong copy fails. The loader
- * does not say which libraries are global, but the caller's other references show what it chose. */
 static void *search_linked(const struct question *question, const void *caller)
 {
-    struct linked_search search = {.question = question};
-
-    elf_visit_objects(weigh_library, &search);
-    if (search.candidates > 1) {
-        search = (struct linked_search){.question = question};
-        elf_find_object(caller, &search.caller);
-        elf_visit_objects(weigh_library, &search);
-    }
-    return search.function;
+    return linked_find(question->name, question->version, caller);
 }
 
 struct beside_search {
@@ -141,10 +85,11 @@ static void *remembered(struct memo *answers, const char *name, const char *vers
 
     int saved_errno = errno;
     void *function = search(&question, address);
-    if (function && answer) {
+    bool lasts = function || search == search_beside; /* a missing library may yet be loaded */
+    if (lasts && answer) {
         answer->function = function;
         answer->epoch = now;
-    } else if (function) {
+    } else if (lasts) {
         memo_add(answers, &question, sizeof question, &(struct answer){function, now},
                  sizeof *answer);
     }

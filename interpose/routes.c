@@ -27,14 +27,16 @@ static int compare_with_hook(const void *name, const void *hook)
     return strcmp(name, ((const struct hook *)hook)->name);
 }
 
+bool route_is_vendor_name(const char *name)
+{
+    const char *stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
+    return (stem[0] == 'c' && stem[1] == 'u') ||
+           (stem[0] == 'n' && stem[1] == 'c' && stem[2] == 'c');
+}
+
 const struct hook *route_find_hook(const char *name)
 {
-    /* Sanitizers look strcmp itself up through us, before it can be called. */
-    const char *stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
-    bool may_be_hooked = (stem[0] == 'c' && stem[1] == 'u') || (stem[0] == 'n' && stem[1] == 'c');
-
-    return may_be_hooked ? bsearch(name, hooks, hook_count, sizeof *hooks, compare_with_hook)
-                         : NULL;
+    return bsearch(name, hooks, hook_count, sizeof *hooks, compare_with_hook);
 }
 
 struct route route_taken(const void *caller)

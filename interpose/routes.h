@@ -44,7 +44,10 @@ struct route {
     void *real; /* NULL when no loaded library has the function */
 };
 
-/* The hook of that name, or NULL. Calls nothing for a name that is no vendor's. */
+/* Calls nothing, since sanitizers look strcmp itself up through us before it can be called. */
+bool route_is_vendor_name(const char *name);
+
+/* The hook of that name, or NULL. */
 const struct hook *route_find_hook(const char *name);
 
 /* The route by which this thread has just entered a wrapper. */

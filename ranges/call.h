@@ -68,9 +68,11 @@ static inline void call_init(struct call *call)
 /* The second input's and the result's types are noted only where they differ from the first's. */
 static inline void call_set_dtypes(struct call *call, enum dtype a, enum dtype b, enum dtype out)
 {
+    if (a == DTYPE_UNKNOWN)
+        return;
     call_set_text(call, FIELD_DTYPE, dtype_names[a]);
-    call_set_text(call, FIELD_DTYPE_B, b == a ? NULL : dtype_names[b]);
-    call_set_text(call, FIELD_DTYPE_OUT, out == a ? NULL : dtype_names[out]);
+    call_set_text(call, FIELD_DTYPE_B, b == a ? NULL : b ? dtype_names[b] : "unknown");
+    call_set_text(call, FIELD_DTYPE_OUT, out == a ? NULL : out ? dtype_names[out] : "unknown");
 }
 
 /* Takes a double, since a bad call's sizes can overflow any integer. */

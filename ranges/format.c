@@ -117,7 +117,7 @@ static bool read_word(struct call *call, char *word)
 /* A name with a shape has every field of its op, so those that are missing had the usual value. */
 static void restore_usual_numbers(struct call *call)
 {
-    if (!call_has(call, FIELD_N))
+    if (!call_has(call, call->op == OP_POOL ? FIELD_S : FIELD_N))
         return;
     for (enum field field = FIELD_M; field < FIELD_COUNT; field++) {
         bool has_axes = field == FIELD_STRIDE || field == FIELD_PAD || field == FIELD_DILATION;

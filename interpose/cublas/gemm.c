@@ -1,15 +1,5 @@
 #include "interpose/cublas/gemm.h"
 
-static bool is_single_precision(enum dtype dtype)
-{
-    return dtype == DTYPE_FP32 || dtype == DTYPE_COMPLEX64;
-}
-
-static bool is_double_precision(enum dtype dtype)
-{
-    return dtype == DTYPE_FP64 || dtype == DTYPE_COMPLEX128;
-}
-
 static const char *math_of_handle(struct hooked *hooked, cublasHandle_t handle, enum dtype dtype)
 {
     __typeof__(cublasGetMathMode) *get_mode = REAL_GETTER(hooked, cublasGetMathMode);
@@ -43,7 +33,7 @@ void gemm_describe_problem(struct call *call, struct gemm_types types, const cha
     call_set_op(call, OP_GEMM, DIRECTION_UNKNOWN);
     call_set_dtypes(call, types.a, types.b, types.out);
     call_set_text(call, FIELD_ACC, adds_in_half ? dtype_names[DTYPE_FP16] : NULL);
-    call_set_text(call, FIELD_MATH, math_of_compute_type(types.compute));
+    call_set_text(call, FIELD_MATH, math_of_compute_type(types.compute, types.a));
     call_set_text(call, FIELD_TRANS, transposes);
     call_set_number(call, FIELD_M, m);
     call_set_number(call, FIELD_N, n);

@@ -30,7 +30,7 @@ enum dtype cuda_dtype(cudaDataType type)
 double flops_of(enum dtype dtype, double multiply_adds)
 {
     switch (dtype) {
-    case DTYPE_UNKNOWN: return 0;
+    case DTYPE_UNKNOWN: return 0; /* it might be complex */
     case DTYPE_COMPLEX128:
     case DTYPE_COMPLEX64:
     case DTYPE_COMPLEX32:
@@ -72,13 +72,15 @@ const char *transpose_pair_name(int a, int b)
     return first < 0 || second < 0 ? NULL : names[first][second];
 }
 
-const char *math_of_compute_type(cublasComputeType_t compute)
+const char *math_of_compute_type(cublasComputeType_t compute, enum dtype inputs)
 {
+    bool single = is_single_precision(inputs); /* narrower inputs stay as they are */
+
     switch (compute) {
-    case CUBLAS_COMPUTE_32F_FAST_TF32: return "tf32";
-    case CUBLAS_COMPUTE_32F_FAST_16F: return "fp16";
-    case CUBLAS_COMPUTE_32F_FAST_16BF: return "bf16";
-    case CUBLAS_COMPUTE_32F_EMULATED_16BFX9:
+    case CUBLAS_COMPUTE_32F_FAST_TF32: return single ? "tf32" : NULL;
+    case CUBLAS_COMPUTE_32F_FAST_16F: return single ? "fp16" : NULL;
+    case CUBLAS_COMPUTE_32F_FAST_16BF: return single ? "bf16" : NULL;
+    case CUBLAS_COMPUTE_32F_EMULATED_16BFX9: return single ? "emulated" : NULL;
     case CUBLAS_COMPUTE_64F_EMULATED_FIXEDPOINT: return "emulated";
     case CUBLAS_COMPUTE_16F_PEDANTIC:
     case CUBLAS_COMPUTE_32F_PEDANTIC:

@@ -20,6 +20,16 @@ typedef struct opaque_bfloat16 __nv_bfloat16; // NOLINT(bugprone-reserved-identi
 
 enum dtype cuda_dtype(cudaDataType type);
 
+static inline bool is_single_precision(enum dtype dtype)
+{
+    return dtype == DTYPE_FP32 || dtype == DTYPE_COMPLEX64;
+}
+
+static inline bool is_double_precision(enum dtype dtype)
+{
+    return dtype == DTYPE_FP64 || dtype == DTYPE_COMPLEX128;
+}
+
 /* 2 for each real multiply-add, and 8 for each complex one. */
 double flops_of(enum dtype dtype, double multiply_adds);
 
@@ -28,4 +38,4 @@ const char *transpose_name(int operation);
 const char *transpose_pair_name(int a, int b);
 
 /* The `math` that a compute type asks for. NULL where it leaves that to the handle. */
-const char *math_of_compute_type(cublasComputeType_t compute);
+const char *math_of_compute_type(cublasComputeType_t compute, enum dtype inputs);

@@ -189,6 +189,65 @@ static struct census take_census(const struct operation *const *operations, size
     return census;
 }
 
+/* The type in which the graph's pointwise nodes leave its result, if they agree on one. */
+static enum dtype stored_result_dtype(const struct census *census)
+{
+    enum dtype dtype = DTYPE_UNKNOWN;
+
+    for (size_t i = 0; i < census->count; i++) {
+        const struct operation *node = census->operations[i];
+        if (!node || node->kind != OPERATION_POINTWISE || node->operands[OPERAND_Y].is_virtual)
+            continue;
+        if (dtype != DTYPE_UNKNOWN && dtype != shape_of(node, OPERAND_Y)->dtype)
+            return DTYPE_UNKNOWN;
+        dtype = shape_of(node, OPERAND_Y)->dtype;
+    }
+    return dtype;
+}
+
+static enum dtype virtual_input_dtype(const struct census *census, const struct graph_tensor *input)
+{
+    for (size_t i = 0; i < census->count; i++) {
+        const struct operation *node = census->operations[i];
+        if (node && node->kind == OPERATION_DEQUANTIZE && node->operands[OPERAND_Y].id == input->id)
+            return shape_of(node, OPERAND_X)->dtype;
+    }
+    return input->shape.dtype == DTYPE_FP32 ? DTYPE_UNKNOWN : input->shape.dtype;
+}
+
+/* Virtual tensors are declared fp32 by habit, whatever is multiplied and whatever is stored. */
+static struct operation with_real_dtypes(const struct census *census,
+                                         const struct operation *product)
+{
+    struct operation real = *product;
+    enum operand result = product->direction == DIRECTION_DGRAD   ? OPERAND_X
+                          : product->direction == DIRECTION_WGRAD ? OPERAND_W
+                                                                  : OPERAND_Y;
+
+    for (enum operand i = 0; i < OPERAND_COUNT; i++) {
+        struct graph_tensor *operand = &real.operands[i];
+        if (operand->is_virtual)
+            operand->shape.dtype =
+                i == result ? stored_result_dtype(census) : virtual_input_dtype(census, operand);
+    }
+    return real;
+}
+
+static void describe_convolution(struct call *call, struct operation conv)
+{
+    shapes_describe_conv(call, conv.direction, shape_of(&conv, OPERAND_X),
+                         shape_of(&conv, OPERAND_W), shape_of(&conv, OPERAND_Y), &conv.window);
+    call_set_text(call, FIELD_ACC, conv.adds_in_half ? dtype_names[DTYPE_FP16] : NULL);
+}
+
+/* How the tokens fall to the experts is on the device, so there are only the types to give. */
+static void describe_experts(struct call *call, struct operation experts)
+{
+    call_set_op(call, OP_GEMM, DIRECTION_UNKNOWN);
+    call_set_dtypes(call, shape_of(&experts, OPERAND_X)->dtype,
+                    shape_of(&experts, OPERAND_W)->dtype, shape_of(&experts, OPERAND_Y)->dtype);
+}
+
 static void describe_main_operation(struct call *call, const struct census *census)
 {
     const struct operation *conv = census->first[OPERATION_CONV],
@@ -202,16 +261,17 @@ static void describe_main_operation(struct call *call, const struct census *cens
                (matmuls == FORWARD_ATTENTION_MATMULS || matmuls == BACKWARD_ATTENTION_MATMULS)) {
         describe_spelt_out_attention(call, census);
     } else if (conv && census->of_kind[OPERATION_CONV] == 1) {
-        shapes_describe_conv(call, conv->direction, shape_of(conv, OPERAND_X),
-                             shape_of(conv, OPERAND_W), shape_of(conv, OPERAND_Y), &conv->window);
-        call_set_text(call, FIELD_ACC, conv->adds_in_half ? dtype_names[DTYPE_FP16] : NULL);
+        describe_convolution(call, with_real_dtypes(census, conv));
     } else if (conv) {
         call_set_op(call, OP_CONV, DIRECTION_UNKNOWN);
-    } else if (matmuls) {
+    } else if (census->first[OPERATION_MATMUL]) {
         call_set_op(call, OP_GEMM, DIRECTION_UNKNOWN);
         call_set_work(call, all_matmul_flops(census));
+        struct operation matmul = with_real_dtypes(census, census->first[OPERATION_MATMUL]);
         if (matmuls == 1)
-            describe_matmul(call, census->first[OPERATION_MATMUL]);
+            describe_matmul(call, &matmul);
+    } else if (census->first[OPERATION_EXPERTS]) {
+        describe_experts(call, with_real_dtypes(census, census->first[OPERATION_EXPERTS]));
     } else if (norm) {
         describe_on_tensor(call, OP_NORM, norm->direction, norm_name(norm->mode), norm);
     } else if (pool) {
@@ -228,7 +288,8 @@ void graph_describe(struct call *call, const struct operation *const *operations
     call_init(call);
     describe_main_operation(call, &census);
     if (call->op == OP_ATTENTION)
-        call_set_text(call, FIELD_MASK, census.has_mask ? "yes" : NULL);
+        call_set_text(call, FIELD_MASK,
+                      census.has_mask || census.has_sizes_on_device ? "yes" : NULL);
     else if (call->op != OP_OTHER && count > 1)
         call_set_text(call, FIELD_EPILOGUE, "fused");
     if (census.has_sizes_on_device)

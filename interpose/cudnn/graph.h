@@ -10,6 +10,8 @@ enum operation_kind {
     OPERATION_ATTENTION,
     OPERATION_NORM,
     OPERATION_POOL,
+    OPERATION_EXPERTS,
+    OPERATION_DEQUANTIZE,
     OPERATION_POINTWISE,
 };
 
@@ -19,6 +21,7 @@ struct graph_tensor {
     struct tensor shape;
     bool is_virtual;    /* passed between operations, and never in memory */
     bool is_vectorized; /* its sizes are not in elements */
+    int64_t id;
 };
 
 /* One node. x, w and y are A, B and C for a matmul, and Q, K and V for attention. */

@@ -80,7 +80,15 @@ static const struct meaning meanings[] = {
     NODE(RESAMPLE_BWD_DESC, POOL, DGRAD, DETAILS),
     DETAIL(RESAMPLE_MODE, MODE),
 
+    NODE(MOE_GROUPED_MATMUL_TOKEN_DESC, EXPERTS, UNKNOWN, X),
+    NODE(MOE_GROUPED_MATMUL_WEIGHT_DESC, EXPERTS, UNKNOWN, W),
+    NODE(MOE_GROUPED_MATMUL_OUTPUT_DESC, EXPERTS, UNKNOWN, Y),
+
+    NODE(BLOCK_SCALE_DEQUANTIZE_XDESC, DEQUANTIZE, UNKNOWN, X),
+    NODE(BLOCK_SCALE_DEQUANTIZE_YDESC, DEQUANTIZE, UNKNOWN, Y),
+
     NODE(POINTWISE_XDESC, POINTWISE, UNKNOWN, X),
+    NODE(POINTWISE_YDESC, POINTWISE, UNKNOWN, Y),
     NODE(POINTWISE_PW_DESCRIPTOR, POINTWISE, UNKNOWN, DETAILS),
     DETAIL(POINTWISE_MODE, MODE),
 };
@@ -147,6 +155,7 @@ static void note_on_tensor(struct graph_tensor *tensor, cudnnBackendAttributeNam
     case CUDNN_ATTR_TENSOR_VECTOR_COUNT:
         tensor->is_vectorized = *(const int64_t *)elements > 1;
         break;
+    case CUDNN_ATTR_TENSOR_UNIQUE_ID: tensor->id = *(const int64_t *)elements; break;
     case CUDNN_ATTR_TENSOR_DIMENSIONS:
         shape->rank = count <= MAX_TENSOR_RANK ? (int)count : 0;
         copy_sizes(shape->dims, MAX_TENSOR_RANK, elements, count);

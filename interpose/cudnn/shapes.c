@@ -109,6 +109,7 @@ void shapes_describe_conv(struct call *call, enum direction direction, const str
     call_set_op(call, OP_CONV, direction);
     if (spatial >= 1 && spatial <= MAX_SPATIAL_DIMS && input.rank == rank && filter.rank == rank &&
         output.rank == rank && filter.dims[1] > 0) {
+        input.dtype = DTYPE_UNKNOWN; /* which type comes first depends on the direction */
         shapes_describe_tensor(call, &input);
         call_set_number(call, FIELD_K, filter.dims[0]);
         shapes_set_spatial(call, FIELD_S, filter.dims + 2, spatial);

@@ -85,6 +85,10 @@ def test_the_next_hook_closes_a_call_that_never_returned(watch, scenario):
     assert watch("awkward", scenario).paths == [gemm(1), "next"]
 
 
+def test_a_call_abandoned_on_a_fiber_is_closed_without_reading_its_stack(watch):
+    assert watch("awkward", "abandoned_on_a_freed_stack").paths[-1] == "last"
+
+
 def test_a_cancelled_thread_closes_its_ranges(watch):
     assert watch("awkward", "cancelled_thread").paths == [gemm(1)]
 

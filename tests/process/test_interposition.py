@@ -30,6 +30,7 @@ def test_a_linked_call_holds_the_kernel_from_its_static_runtime(watch):
         ("local_plugin", [PLUGIN_GEMM, "from_plugin"]),
         ("reloaded", [PLUGIN_GEMM, PLUGIN_GEMM]),
         ("unknown_major", ["standin_sgemm"]),
+        ("variables_named_like_hooks", ["graph cuGraphLaunch"]),
         ("deep_bound", []),
         ("later_driver_version", ["graph cuGraphLaunch"]),
     ],
@@ -85,6 +86,8 @@ def test_each_caller_reaches_its_own_major(watch):
     ("scenario", "copies"),
     [
         ("private_runtime", ["cudart", "private", "cudart"]),
+        ("tail_call", ["cudart", "private", "cudart"]),
+        ("tail_call_behind_a_global_runtime", ["cudart", "cudart", "cudart"]),
         ("private_runtime_behind_a_global_one", ["cudart", "cudart", "cudart"]),
     ],
 )

@@ -147,6 +147,11 @@ def test_cublas_flops(call_cublas):
             {**mnk, "Atype": fp16, "Btype": fp16, "Ctype": fp32},
             ("gemm fp16 m=3 n=5 k=7 NN dtype_out=fp32", 210),
         ),
+        (
+            "cublasGemmEx",
+            {**mnk, "Atype": bf16, "Btype": bf16, "Ctype": bf16, "computeType": fast_tf32},
+            ("gemm bf16 m=3 n=5 k=7 NN", 210),
+        ),
         ("cublasHgemm", mnk, ("gemm fp16 m=3 n=5 k=7 NN acc=fp16", 210)),
         ("cublasZgemm_v2", {**mnk, "transa": 2}, ("gemm complex128 m=3 n=5 k=7 CN", 840)),
         ("cublasDgemm_v2", {"m": -3, "n": -5, "k": 7}, ("gemm fp64 k=7 NN", None)),

@@ -2,7 +2,9 @@
 #include <limits.h>
 #include <pthread.h>
 #include <setjmp.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
+#include <ucontext.h>
 #include <unistd.h>
 
 #include "gpu_work.h"
@@ -44,6 +46,28 @@ static void abandoned_call_then_deeper(void)
 {
     abandon_a_gemm();
     launch_from_deeper();
+}
+
+static void run_fiber(void (*function)(void), char *stack, size_t size)
+{
+    ucontext_t caller, fiber;
+
+    getcontext(&fiber);
+    fiber.uc_stack = (stack_t){.ss_sp = stack, .ss_size = size};
+    fiber.uc_link = &caller;
+    makecontext(&fiber, function, 0);
+    swapcontext(&caller, &fiber);
+}
+
+static void abandoned_on_a_freed_stack(void)
+{
+    const size_t size = 1 << 18;
+    char *stacks = mmap(NULL, 2 * size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+
+    run_fiber(abandon_a_gemm, stacks + size, size);
+    mprotect(stacks + size, size, PROT_NONE);
+    run_fiber(launch_from_deeper, stacks, size);
+    launch("last");
 }
 
 static void *in_thread(void *function)
@@ -124,5 +148,5 @@ static void broken_stderr(void)
 }
 
 SCENARIOS(SCENARIO(one_gemm), SCENARIO(abandoned_call), SCENARIO(abandoned_call_then_deeper),
-          SCENARIO(cancelled_thread), SCENARIO(small_stack), SCENARIO(forked_child),
-          SCENARIO(while_exiting), SCENARIO(broken_stderr))
+          SCENARIO(abandoned_on_a_freed_stack), SCENARIO(cancelled_thread), SCENARIO(small_stack),
+          SCENARIO(forked_child), SCENARIO(while_exiting), SCENARIO(broken_stderr))

@@ -67,23 +67,38 @@ static void two_majors(void)
     call(current, "plugin_gemm");
 }
 
-static void launch_from_both_runtimes(int first_scope)
+static void launch_from_both_runtimes(int first_scope, const char *second)
 {
     void *first = load("libplugin.so", first_scope);
 
     call(first, "plugin_launch");
-    call(load("libplugin-previous.so", RTLD_LOCAL), "plugin_launch");
+    call(load(second, RTLD_LOCAL), "plugin_launch");
     call(first, "plugin_launch");
 }
 
 static void private_runtime(void)
 {
-    launch_from_both_runtimes(RTLD_LOCAL);
+    launch_from_both_runtimes(RTLD_LOCAL, "libplugin-previous.so");
 }
 
 static void private_runtime_behind_a_global_one(void)
 {
-    launch_from_both_runtimes(RTLD_GLOBAL);
+    launch_from_both_runtimes(RTLD_GLOBAL, "libplugin-previous.so");
+}
+
+static void tail_call(void)
+{
+    launch_from_both_runtimes(RTLD_LOCAL, "libthin_plugin.so");
+}
+
+static void tail_call_behind_a_global_runtime(void)
+{
+    launch_from_both_runtimes(RTLD_GLOBAL, "libthin_plugin.so");
+}
+
+static void variables_named_like_hooks(void)
+{
+    call(load("libdriver_loader.so", RTLD_LOCAL), "plugin_launch");
 }
 
 static void reloaded(void)
@@ -152,5 +167,7 @@ static void later_driver_version(void)
 
 SCENARIOS(SCENARIO(by_dlsym), SCENARIO(by_default_scope), SCENARIO(unknown_major),
           SCENARIO(local_plugin), SCENARIO(two_majors), SCENARIO(private_runtime),
-          SCENARIO(private_runtime_behind_a_global_one), SCENARIO(reloaded), SCENARIO(deep_bound),
-          SCENARIO(probes), SCENARIO(missing_library), SCENARIO(later_driver_version))
+          SCENARIO(private_runtime_behind_a_global_one), SCENARIO(tail_call),
+          SCENARIO(tail_call_behind_a_global_runtime), SCENARIO(variables_named_like_hooks),
+          SCENARIO(reloaded), SCENARIO(deep_bound), SCENARIO(probes), SCENARIO(missing_library),
+          SCENARIO(later_driver_version))

@@ -25,7 +25,17 @@ foreach name, libraries : {
 }
   test_programs += shared_module(name, 'plugin.c', link_with: libraries, dependencies: program_deps, build_by_default: false)
 endforeach
-test_programs += shared_module('other_preload', 'other_preload.c', dependencies: program_deps, build_by_default: false)
+test_programs += shared_module(
+  'thin_plugin',
+  'thin_plugin.c',
+  link_with: standins['cudart-private'],
+  dependencies: program_deps,
+  override_options: ['optimization=2'],
+  build_by_default: false,
+)
+foreach name : ['other_preload', 'driver_loader']
+  test_programs += shared_module(name, name + '.c', dependencies: program_deps, build_by_default: false)
+endforeach
 
 test_programs += executable(
   'dense',

@@ -93,6 +93,7 @@ LAUNCH(__cudaLaunchKernel, cudaKernel_t, launch) // NOLINT(bugprone-reserved-ide
 cudaError_t cudaGraphLaunch(cudaGraphExec_t graphExec, cudaStream_t stream)
 {
     start();
+    standin_trace(COPY_NAME " cudaGraphLaunch");
     return noted(launch_graph(graphExec, stream));
 }
 

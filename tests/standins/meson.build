@@ -24,7 +24,7 @@ foreach row : [
   ['cudnn', '9', 'cudnn.c', 'libcudnn.so.9', [], ''],
   ['nccl', '2', 'nccl.c', '', [], ''],
 ]
-  link_args = ['-Wl,-Bsymbolic', '-Wl,--exclude-libs=ALL', '-Wl,-rpath,$ORIGIN']
+  link_args = ['-Wl,-Bsymbolic', '-Wl,--exclude-libs=ALL']
   if row[3] == ''
     link_args += '-Wl,--hash-style=sysv' # so that both kinds of symbol table get read
   else
@@ -42,6 +42,7 @@ foreach row : [
       soversion: row[1],
       c_args: [standin_args, row[4]],
       link_args: link_args,
+      build_rpath: '$ORIGIN',
       link_with: row[5] == '' ? static_cudart : standins[row[5]],
       dependencies: standin_dep,
       build_by_default: false,

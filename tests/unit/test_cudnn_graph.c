@@ -86,6 +86,29 @@ static void two_matmuls_with_no_softmax_are_not_attention(void **state)
     assert_int_equal(call.work, 2 * BATCH * HEADS * (4 * 5 * 6 + 4 * 6 * 7));
 }
 
+static void a_fused_graph_has_the_types_of_what_is_in_memory(void **state)
+{
+    struct graph_tensor a = passed(4, 5), b = passed(5, 6), c = passed(4, 6),
+                        in_fp8 = stored(HEADS, 4, 5);
+
+    a.id = 1;
+    b.id = 2;
+    in_fp8.shape.dtype = DTYPE_FP8_E4M3;
+    const struct operation nodes[] = {
+        matmul(a, b, c),
+        {.kind = OPERATION_DEQUANTIZE, .operands = {[OPERAND_X] = in_fp8, [OPERAND_Y] = a}},
+        {.kind = OPERATION_POINTWISE,
+         .operands = {[OPERAND_X] = c, [OPERAND_Y] = stored(HEADS, 4, 6)}},
+    };
+    struct call call = described(nodes, 3, NULL);
+    assert_string_equal(
+        name_of(&call),
+        "gemm fp8_e4m3 m=4 n=6 k=5 batch=16 dtype_b=unknown dtype_out=bf16 epilogue=fused");
+    call = described(nodes, 1, NULL);
+    assert_string_equal(name_of(&call), "gemm m=4 n=6 k=5 batch=16");
+    assert_int_equal(call.work, 2 * 4 * 6 * 5 * 16);
+}
+
 static void groups_may_have_an_axis_of_their_own(void **state)
 {
     const struct operation conv = {
@@ -117,4 +140,5 @@ static void what_was_never_seen_gets_no_numbers(void **state)
 RUN_TESTS(TEST(attention_is_found_whatever_the_order_of_its_nodes),
           TEST(attention_in_one_node_has_the_same_fields),
           TEST(two_matmuls_with_no_softmax_are_not_attention),
+          TEST(a_fused_graph_has_the_types_of_what_is_in_memory),
           TEST(groups_may_have_an_axis_of_their_own), TEST(what_was_never_seen_gets_no_numbers))

@@ -46,6 +46,15 @@ static void a_name_gives_its_fields_and_the_usual_values(void **state)
     assert_false(call_has(&call, FIELD_STRIDE));
 }
 
+static void a_pooling_with_no_window_is_given_no_stride(void **state)
+{
+    char name[] = "pool fwd fp16 n=8 c=64 h=112 w=112 mode=max cudnnBackendExecute";
+    struct call call;
+
+    assert_true(format_read_call(name, &call));
+    assert_false(call_has(&call, FIELD_STRIDE) || call_has(&call, FIELD_PAD));
+}
+
 static void other_names_are_not_calls(void **state)
 {
     char names[][32] = {"",         "gemm",     "Dense 2", "gemm m=x api", "gemm m=-1 api",
@@ -108,6 +117,7 @@ static void text_is_cut_between_characters(void **state)
 }
 
 RUN_TESTS(TEST(stored_names_read_back_and_are_written_the_same),
-          TEST(a_name_gives_its_fields_and_the_usual_values), TEST(other_names_are_not_calls),
+          TEST(a_name_gives_its_fields_and_the_usual_values),
+          TEST(a_pooling_with_no_window_is_given_no_stride), TEST(other_names_are_not_calls),
           TEST(the_longest_name_fits), TEST(categories_hold_version_level_and_pass),
           TEST(the_process_mark_holds_the_job_name), TEST(text_is_cut_between_characters))

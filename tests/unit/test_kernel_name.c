@@ -18,6 +18,8 @@ static void a_name_keeps_what_the_kernel_does_and_to_what(void **state)
 {
     static const char *const cases[][2] = {
         {"(anonymous namespace)::saxpy", "saxpy"},
+        {"cast<unsigned char, op<unsigned char>, float, unsigned int>",
+         "cast<op unsigned char float>"},
         {"mul_mat_q<(ggml_type)2, 64, true>", "mul_mat_q"},
         {"ns::outer<int>::scale[abi:v2]<double, unsigned int>", "scale<double>"},
         {"cutlass::Kernel2<cutlass_80_simt_sgemm_128x64_8x5_nn_align1>",
