@@ -38,6 +38,17 @@ void parser_unknown_word(struct rules_parser *parser, const char *what, const ch
         parser_problem(parser, "unknown %s '%.60s'; see nvtxauto-rules(5)", what, word);
 }
 
+void parser_unknown_value(struct rules_parser *parser, const char *what, const char *word,
+                          struct word_list known)
+{
+    char list[240] = "";
+
+    for (size_t i = 0, used = 0; i < known.count; i++, used = strlen(list))
+        if (known.words[i])
+            snprintf(list + used, sizeof list - used, "%s%s", used ? ", " : "", known.words[i]);
+    parser_problem(parser, "unknown %s '%.60s'; it is one of %s", what, word, list);
+}
+
 void *parser_allocated(struct rules_parser *parser, void *memory)
 {
     if (!memory)

@@ -27,6 +27,9 @@ __attribute__((format(printf, 2, 3))) void parser_problem(struct rules_parser *p
 /* "unknown WHAT 'word'", with the nearest of `known`. */
 void parser_unknown_word(struct rules_parser *parser, const char *what, const char *word,
                          struct word_list known);
+/* The same, with all of `known`. */
+void parser_unknown_value(struct rules_parser *parser, const char *what, const char *word,
+                          struct word_list known);
 /* Passes an allocation's result through, and reports a NULL. */
 void *parser_allocated(struct rules_parser *parser, void *memory);
 

@@ -6,6 +6,7 @@
  */
 #include "config/rules_parser.h"
 
+#include <ctype.h>
 #include <iconv.h>
 #include <ini.h>
 #include <stdio.h>
@@ -57,10 +58,10 @@ char *parser_trim(char *text)
     return start;
 }
 
-/* Follows white space. A '#' needs some after it too, so that colours and "Dense #2" are kept. */
+/* Follows white space. A '#' before a digit is kept, for "Dense #2". */
 static bool comment_starts(const char *text)
 {
-    return text[0] == ';' || (text[0] == '#' && (!text[1] || text[1] == '#' || blank_at(text + 1)));
+    return text[0] == ';' || (text[0] == '#' && !isdigit((unsigned char)text[1]));
 }
 
 static char *without_comment(char *text)
@@ -77,7 +78,7 @@ static char *without_comment(char *text)
 static char *bare_value(char *value)
 {
     value = skip_blanks(value);
-    if (comment_starts(value))
+    if (*value == ';' || (*value == '#' && !isalnum((unsigned char)value[1]))) /* not a colour */
         return value + strlen(value);
     for (size_t i = 0; i < COUNT_OF(quotes); i++) {
         char *inside = value + starts_with(value, quotes[i].open);
@@ -160,10 +161,12 @@ static int take_pair(void *stream, const char *section, const char *inih_key,
     (void)section;
     feed->line = NULL;
     key[strlen(inih_key)] = '\0';
-    if (is_utf8(feed->from_utf8, key) && is_utf8(feed->from_utf8, value))
-        parser_set_key(feed->parser, parser_trim(key), value);
-    else
+    if (!is_utf8(feed->from_utf8, key) || !is_utf8(feed->from_utf8, value))
         parser_problem(feed->parser, "this line is not UTF-8; save the file as UTF-8");
+    else if (*inih_value == '=')
+        parser_problem(feed->parser, "write one '=' between a key and its value");
+    else
+        parser_set_key(feed->parser, parser_trim(key), value);
     return 1;
 }
 

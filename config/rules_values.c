@@ -10,6 +10,28 @@
 
 #include "config/name_template.h"
 
+/* Why no field's value could ever fit the glob, or NULL. */
+static const char *glob_fault(enum field field, const char *glob)
+{
+    bool may_have_spaces = field == FIELD_KERNEL || field == FIELD_THREAD;
+
+    if (strpbrk(glob, "\"'"))
+        return "quotes go around the whole value";
+    if (field == FIELD_KERNEL && (strstr(glob, "::") || strchr(glob, '(')))
+        return "kernels are named without namespaces and parameters";
+    if (strchr(glob, ','))
+        return "put '|' between alternatives, not ','";
+    if (field == FIELD_THREAD)
+        return NULL;
+    if (strstr(glob, ".*") || strpbrk(glob, "()+") || *glob == '^' || glob[strlen(glob) - 1] == '$')
+        return "this is a glob, where * stands for any text, and not a regular expression";
+    if (strpbrk(glob, "#;"))
+        return "a comment starts with a space and then ';' or '#'";
+    if (strchr(glob, ' ') && !(may_have_spaces && strpbrk(glob, "<*")))
+        return "it has a space in it";
+    return NULL;
+}
+
 static void check_glob(struct rules_parser *parser, enum field field, const char *glob)
 {
     struct word_list values = field_values(field);
@@ -19,19 +41,15 @@ static void check_glob(struct rules_parser *parser, enum field field, const char
         parser_problem(parser, "'%s' has an empty alternative beside a '|'", name);
         return;
     }
-    /* No field's value holds any of these, so such a glob would silently match nothing. */
-    if (strpbrk(glob, ",\"'") || (field == FIELD_KERNEL && strstr(glob, "::"))) {
-        parser_problem(parser, "'%.60s' can match no %s: %s", glob, name,
-                       strpbrk(glob, "\"'") ? "quotes go around the whole value"
-                       : strstr(glob, "::") ? "kernels are named without their namespaces"
-                                            : "put '|' between alternatives, not ','");
+    if (glob_fault(field, glob)) {
+        parser_problem(parser, "'%.60s' can match no %s: %s", glob, name, glob_fault(field, glob));
         return;
     }
     for (size_t i = 0; i < values.count; i++)
         if (values.words[i] && fnmatch(glob, values.words[i], FNM_CASEFOLD) == 0)
             return;
     if (values.count)
-        parser_unknown_word(parser, name, glob, values);
+        parser_unknown_value(parser, name, glob, values);
 }
 
 static bool read_number(char **cursor, int64_t *number)
@@ -96,6 +114,8 @@ struct condition parser_condition(struct rules_parser *parser, enum field field,
 
 char *parser_name(struct rules_parser *parser, const char *value)
 {
+    if (*value == '"' && !strchr(value + 1, '"'))
+        parser_problem(parser, "this name's closing quote is missing");
     if (strlen(value) > RULES_MAX_NAME_BYTES)
         parser_problem(parser, "this name has %zu bytes; the limit is %d", strlen(value),
                        RULES_MAX_NAME_BYTES);

@@ -119,10 +119,21 @@ const char *const field_names[FIELD_COUNT] = {
 
 struct word_list field_values(enum field field)
 {
+    static const char *const transposes[] = {"N",  "T",  "C",  "NN", "NT", "NC",
+                                             "TN", "TT", "TC", "CN", "CT", "CC"};
+    static const char *const maths[] = {"tf32",     "fp16", "bf16",   "emulated",
+                                        "pedantic", "fma",  "unknown"};
+    static const char *const layouts[] = {"nchw", "nhwc", "row", "tiled"};
+    static const char *const masks[] = {"yes"};
+
     switch (field) {
     case FIELD_OP: return WORD_LIST(op_names);
     case FIELD_DIRECTION: return WORD_LIST(direction_names);
     case FIELD_LIBRARY: return WORD_LIST(library_names);
+    case FIELD_TRANS: return WORD_LIST(transposes);
+    case FIELD_MATH: return WORD_LIST(maths);
+    case FIELD_LAYOUT: return WORD_LIST(layouts);
+    case FIELD_MASK: return WORD_LIST(masks);
     case FIELD_DTYPE:
     case FIELD_DTYPE_B:
     case FIELD_DTYPE_OUT:

@@ -15,7 +15,8 @@ if scdoc.found()
     custom_target(
       input: source,
       output: page,
-      command: scdoc,
+      # With no hyphenation, which would break up the names that readers copy.
+      command: ['sh', '-c', 'page=$("$0") && printf "%s" "$page" | sed -e "/^[.]TH /i .nr HY 0" -e "/^[.]TH /a .nh"', scdoc],
       feed: true,
       capture: true,
       install: true,

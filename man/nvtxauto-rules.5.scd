@@ -70,7 +70,7 @@ These take globs, with *|* between alternatives. Only *kernel* minds letter case
 	other
 
 *api*
-	The function, such as cublasSgemm_v2
+	The function, such as cublasGemmEx. cublasSgemm also matches cublasSgemm_v2.
 
 *library*
 	cublas, cublaslt, cudnn, nccl, cudart or cuda
@@ -85,7 +85,8 @@ These take globs, with *|* between alternatives. Only *kernel* minds letter case
 	fwd, dgrad (data gradient), wgrad (weight gradient) or bwd (several at once)
 
 *dtype*
-	The first input's type: fp64, fp32, fp16, bf16, fp8_e4m3, int8, complex64 and so on
+	The first input's type: fp64, fp32, fp16, bf16, fp8_e4m3, fp8_e5m2, fp6_e2m3, fp6_e3m2, fp4_e2m1,
+	int64, int32, int8, int4, uint64, uint32, uint8, complex128, complex64, complex32 or complex_int8
 
 *dtype_b*, *dtype_out*, *acc*
 	The second input's and the result's, where they differ; fp16 where sums are kept in that
@@ -93,12 +94,19 @@ These take globs, with *|* between alternatives. Only *kernel* minds letter case
 *trans*
 	N, T or C for each matrix, such as NT
 
-*math*, *mode*, *epilogue*, *mask*, *layout*
-	As in the call's range name
+*math*
+	What the call may round its inputs to: tf32, fp16 or bf16; or emulated, pedantic, fma or unknown
+
+*mode*, *epilogue*
+	The kind of norm, pooling, activation or cell, such as batch, max, relu or lstm; what is fused
+	on, such as bias_gelu
+
+*mask*, *layout*
+	yes for masked attention; nchw, nhwc, row or tiled
 
 ## Number fields
 
-These take a number, a range _A_-_B_, or a comma list of both.
+These take a number, a range _A_-_B_, or a comma list of both. So 50,257 is two numbers.
 
 *rank*
 	The process's rank, or 0
@@ -136,8 +144,8 @@ collective
 The file is UTF-8. Sections and keys ignore letter case. Indentation, blank lines, a byte order mark,
 the kind of line end and quotes around a value change nothing.
 
-A line that starts with *;* or *#* is a comment. So is the rest of a line from a *;* that follows a
-space, or from a *#* between spaces. Quote a name that holds either.
+A line that starts with *;* or *#* is a comment. So is the rest of a line from either one after a space,
+but for a colour and for a *#* before a digit, as in "Dense #2". Quote a name to keep them.
 
 A file may have 8 MiB and a name 255 bytes. A job may use 256 domains.
 
@@ -149,6 +157,9 @@ reported as problems: *[block]*, *nth*, *pass*, *module*, *cycle*, *round*, *ste
 
 *nvtxauto check* lists them all, and *nvtxauto run* and *nvtxauto nsys* refuse to start the job. Under
 a bare *LD_PRELOAD* the library warns once, and goes on with built-in names.
+
+A job in which no rule matched says so as it exits. *NVTXAUTO_LOG=info* names each rule that never
+matched, such as one that an earlier rule always takes the calls from.
 
 # SEE ALSO
 

@@ -21,7 +21,8 @@ signals, its exit status and whatever is in *LD_PRELOAD* already. A job whose ru
 is not started.
 
 *nsys*
-	Records the job with Nsight Systems. Messages from nsys go to standard error.
+	Records the job with Nsight Systems. All that nsys prints, the tables of *--stats* too, goes
+	to standard error.
 
 *run*
 	Sets the preload and becomes the job, under a profiler that you start yourself.
@@ -36,18 +37,21 @@ is not started.
 
 *-r*, *--rules* _RULES_
 	A rules file, as in *nvtxauto-rules*(5). The default is *NVTXAUTO_RULES*. Where no file has
-	the name, it may be one of the shipped ones: *by-shape* makes a layer of each shape of heavy
+	the name, the command takes it for a shipped one: *by-shape* makes a layer of each shape of heavy
 	call, *calls-only* drops the ranges around kernels, and *pytorch-quiet* hides fills and copies.
 
 *-o*, *--output* _OUT_
-	nsys writes _OUT_.nsys-rep. If that exists the job is not started, unless
-	*--force-overwrite=true* is given.
+	nsys writes _OUT_.nsys-rep. The job is not started if the folder cannot be written to, or if the
+	file exists and *--force-overwrite=true* is not given. Names with nsys's % patterns are not checked.
 
 # NSYS
 
 nsys is *NVTXAUTO_NSYS* if that is set. Otherwise it is looked for on *PATH*, in the CUDA toolkit
 and under /opt/nvidia, and last inside Nsight Compute. That copy writes a report only where
 libdw.so.1 can be loaded.
+
+nsys runs the job with no controlling terminal, and with its standard error on a pipe. SIGUSR1 and SIGUSR2
+are passed on to the job's first process. SIGHUP, SIGINT, SIGQUIT, SIGTERM and Ctrl-Z go to its process group.
 
 Other options go to *nsys profile*. These are added where you make no such choice yourself:
 

@@ -101,15 +101,16 @@ static enum state start(void)
         load_rules(settings.rules_path);
     job.rank = settings.rank;
     job.needs_thread_names = log_wants(LOG_DEBUG) || match_uses_field(&job.rules, FIELD_THREAD);
-    if (log_wants(LOG_INFO))
-        tally_start(&job);
 
-    if (nvtx_attach()) {
+    bool has_tool = nvtx_attach();
+    if (has_tool)
         mark_process();
-        return ANNOTATING;
-    }
-    explain_missing_tool();
-    return log_wants(LOG_INFO) ? ANNOTATING : FORWARDING;
+    else
+        explain_missing_tool();
+    if (!has_tool && !log_wants(LOG_INFO))
+        return FORWARDING;
+    tally_start(&job);
+    return ANNOTATING;
 }
 
 /* Other threads wait, so that their first calls get ranges too. The wait is bounded, because one of

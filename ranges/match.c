@@ -4,16 +4,24 @@
 
 #include "config/name_template.h"
 
+/* What people call it: softmax<float> is "softmax", and cublasSgemm_v2 is "cublasSgemm". */
+static size_t familiar_length(enum field field, const char *value)
+{
+    const char *version = field == FIELD_API ? strstr(value, "_v2") : NULL;
+
+    if (version)
+        return (size_t)(version - value);
+    return field == FIELD_KERNEL ? strcspn(value, "<") : strlen(value);
+}
+
 static bool glob_matches(const char *glob, enum field field, const char *value)
 {
-    if (field != FIELD_KERNEL)
-        return fnmatch(glob, value, FNM_CASEFOLD) == 0;
+    int flags = field == FIELD_KERNEL ? 0 : FNM_CASEFOLD;
+    char familiar[RULES_MAX_NAME_BYTES + 1];
+    struct text text = text_in(familiar, sizeof familiar);
 
-    /* "kernel = softmax" is meant for softmax<float> too. */
-    char function[RULES_MAX_NAME_BYTES + 1];
-    struct text text = text_in(function, sizeof function);
-    text_add_bytes(&text, value, strcspn(value, "<"));
-    return fnmatch(glob, value, 0) == 0 || fnmatch(glob, function, 0) == 0;
+    text_add_bytes(&text, value, familiar_length(field, value));
+    return fnmatch(glob, value, flags) == 0 || fnmatch(glob, familiar, flags) == 0;
 }
 
 static bool condition_holds(const struct condition *condition, const struct call *call)

@@ -31,6 +31,8 @@ void ranges_open(struct ranges_thread *thread, const struct job *job, struct cal
     call_set_number(call, FIELD_RANK, job->rank);
 
     const struct label *label = label_remembered(&job->rules, call, around, &thread->scratch);
+    if (label->rule)
+        tally_match(label->rule);
     if (log_wants(LOG_INFO))
         tally_call(call, label, thread->depth);
     thread->open[thread->depth++] =

@@ -18,7 +18,7 @@ struct api_count {
 
 static const struct job *counted_job;
 static pid_t counting_process;
-static atomic_bool *rule_matched;
+static atomic_bool *rule_matched, any_rule_matched;
 DEFINE_MEMO(api_counts, MAX_APIS);
 static struct api_count *_Atomic first_api;
 
@@ -80,11 +80,17 @@ static void log_call(const struct call *call, const struct label *label, size_t 
     free(buffer);
 }
 
+void tally_match(const struct rule *rule)
+{
+    atomic_bool *matched = rule_matched ? &rule_matched[rule - counted_job->rules.list] : NULL;
+
+    if (matched && !atomic_load_explicit(matched, memory_order_relaxed))
+        *matched = any_rule_matched = true;
+}
+
 void tally_call(const struct call *call, const struct label *label, size_t depth)
 {
     count_api(call_text(call, FIELD_API));
-    if (label->rule && rule_matched)
-        rule_matched[label->rule - counted_job->rules.list] = true;
     if (log_wants(LOG_DEBUG))
         log_call(call, label, depth);
 }
@@ -93,6 +99,10 @@ __attribute__((destructor)) static void log_counts(void)
 {
     if (!counted_job || counting_process != getpid()) /* a forked child has its parent's counts */
         return;
+    if (counted_job->rules.count && !any_rule_matched)
+        log_line(LOG_WARN,
+                 "no rule in %s matched any call; NVTXAUTO_LOG=debug shows the calls' fields",
+                 counted_job->rules_path);
     for (const struct api_count *count = first_api; count; count = count->next)
         log_line(LOG_INFO, "%10" PRIu64 " %s", count->calls, count->api);
     for (size_t i = 0; rule_matched && i < counted_job->rules.count; i++) {

@@ -1,4 +1,4 @@
-/* NVTXAUTO_LOG=info and debug: what was seen, and which rules matched it. */
+/* What was seen and which rules matched it, for the log. */
 #pragma once
 
 #include "ranges/job.h"
@@ -7,4 +7,7 @@
 /* Starts counting. The counts are logged when the process exits. */
 void tally_start(const struct job *job);
 
+void tally_match(const struct rule *rule);
+
+/* Only for NVTXAUTO_LOG=info and debug, since threads share the counts. */
 void tally_call(const struct call *call, const struct label *label, size_t depth);

@@ -21,6 +21,7 @@ command = executable(
   'nsys.c',
   'nsys_find.c',
   'nsys_options.c',
+  'programs.c',
   'run.c',
   'supervise.c',
   c_args: relative_args,

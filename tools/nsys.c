@@ -1,4 +1,5 @@
 /* nvtxauto nsys */
+#include <errno.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "tools/job_setup.h"
 #include "tools/nsys_find.h"
 #include "tools/nsys_options.h"
+#include "tools/programs.h"
 #include "tools/supervise.h"
 
 #define REPORT_SUFFIX ".nsys-rep"
@@ -24,17 +26,47 @@ static const char help[] =
     "\n"
     "example: nvtxauto nsys -r job.rules -o train --export=sqlite -- python train.py\n";
 
-/* nsys finds this out only once the job has run, and then leaves the report in /tmp. */
-static void refuse_to_collide(const struct nsys_options *options)
+static char *report_path(const char *output)
 {
-    if (!options->output || options->overwrites || strchr(options->output, '%'))
-        return;
+    const char *suffix = strrchr(output, '.');
+    return formatted("%s%s", output,
+                     suffix && strcmp(suffix, REPORT_SUFFIX) == 0 ? "" : REPORT_SUFFIX);
+}
 
-    const char *suffix = strrchr(options->output, '.');
-    bool has_suffix = suffix && strcmp(suffix, REPORT_SUFFIX) == 0;
-    char *report = formatted("%s%s", options->output, has_suffix ? "" : REPORT_SUFFIX);
-    if (access(report, F_OK) == 0)
+/* nsys finds these out only once the job has run, and then leaves the report in /tmp. A name with
+ * one of its % patterns cannot be known here. */
+static void check_output(const struct nsys_options *options)
+{
+    const char *output = options->output ? options->output : "report";
+    const char *slash = strrchr(output, '/');
+    char *folder = slash ? formatted("%.*s", (int)(slash + 1 - output), output) : formatted("./");
+    char *report = report_path(output);
+
+    if (slash && slash[1] == '\0')
+        fail(EXIT_FAILURE, "-o takes a file's name, such as %strace", output);
+    if (!strchr(folder, '%') && access(folder, W_OK) != 0)
+        fail(EXIT_FAILURE, "cannot write the report in %s: %s", folder, strerror(errno));
+    if (options->output && !options->overwrites && access(report, F_OK) == 0)
         fail(EXIT_FAILURE, "%s exists; choose another -o, or add --force-overwrite=true", report);
+    free(folder);
+    free(report);
+}
+
+static void check_command(const char *name)
+{
+    char *found = find_program(name);
+
+    if (!found)
+        fail(EXIT_NOT_FOUND, "cannot run '%s': there is no such program", name);
+    free(found);
+}
+
+/* With nsys's path, since one inside Nsight Compute is not on PATH. */
+static void suggest_next_step(const char *nsys, const char *output)
+{
+    char *report = report_path(output && !strchr(output, '%') ? output : "REPORT");
+
+    warn_user("for the kernel time under each range: %s stats -r nvtx_kern_sum %s", nsys, report);
     free(report);
 }
 
@@ -58,7 +90,8 @@ int nsys_main(int argc, char **argv)
     (void)argc;
     setup_rules(options.rules);
     preloadable_library();
-    refuse_to_collide(&options);
+    check_output(&options);
+    check_command(options.command[0]);
     char *nsys = nsys_find();
     nsys_warn_of_missing_libraries(nsys);
 
@@ -77,6 +110,8 @@ int nsys_main(int argc, char **argv)
     line = joined(line, options.command);
 
     int status = supervisor_run(&supervisor, line);
+    if (status == EXIT_SUCCESS && isatty(STDERR_FILENO))
+        suggest_next_step(nsys, options.output);
     free(line);
     return status;
 }

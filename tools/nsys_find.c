@@ -5,34 +5,12 @@
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "config/vocabulary.h"
 #include "tools/cli.h"
+#include "tools/programs.h"
 
 #define INSIDE_NSIGHT_COMPUTE "/host/target-linux-x64/nsys"
-
-static bool is_program(const char *path)
-{
-    struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && access(path, X_OK) == 0;
-}
-
-static char *on_path(const char *name)
-{
-    const char *path = getenv("PATH");
-    char *folders = formatted("%s", path ? path : ""), *rest = folders, *found = NULL;
-
-    while (rest && !found) {
-        const char *folder = strsep(&rest, ":");
-        char *candidate = formatted("%s/%s", *folder ? folder : ".", name);
-        found = is_program(candidate) ? formatted("%s", candidate) : NULL;
-        free(candidate);
-    }
-    free(folders);
-    return found;
-}
 
 /* The match with the highest version in its path. `root` may be NULL. */
 static char *newest_under(const char *root, const char *pattern)
@@ -56,7 +34,7 @@ static char *newest_under(const char *root, const char *pattern)
 
 static char *in_known_places(void)
 {
-    char *ncu = on_path("ncu"), *real_ncu = ncu ? realpath(ncu, NULL) : NULL, *found = NULL;
+    char *ncu = find_program("ncu"), *real_ncu = ncu ? realpath(ncu, NULL) : NULL, *found = NULL;
     const char *ncu_folder = real_ncu ? dirname(real_ncu) : NULL;
     const char *const places[][2] = {
         {getenv("CUDA_HOME"), "/bin/nsys"},
@@ -80,13 +58,11 @@ static char *in_known_places(void)
 char *nsys_find(void)
 {
     char *chosen = getenv("NVTXAUTO_NSYS");
+    bool is_chosen = chosen && *chosen;
+    char *found = find_program(is_chosen ? chosen : "nsys");
 
-    if (chosen && *chosen) {
-        if (!is_program(chosen))
-            fail(EXIT_NOT_FOUND, "NVTXAUTO_NSYS is '%s', which is not a program", chosen);
-        return chosen;
-    }
-    char *found = on_path("nsys");
+    if (!found && is_chosen)
+        fail(EXIT_NOT_FOUND, "NVTXAUTO_NSYS is '%s', which is not a program", chosen);
     if (!found)
         found = in_known_places();
     if (!found)

@@ -32,7 +32,7 @@ static const char *value_of(char ***at, const char *short_form, const char *long
     const char *rest = joined ? joined : after_prefix(option, long_form);
 
     if (rest && *rest == '\0') {
-        if (!(*at)[1] || strcmp((*at)[1], "--") == 0)
+        if (!(*at)[1] || *(*at)[1] == '-')
             fail(EXIT_USAGE, "%s needs a value", option);
         return *++*at;
     }

@@ -14,7 +14,12 @@
 
 enum { FIRST_SPARE_DESCRIPTOR = 100, EXIT_BY_SIGNAL = 128 };
 
-static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGWINCH};
+static const int passed_on[] = {SIGHUP,  SIGINT,   SIGQUIT, SIGTERM, SIGUSR1,
+                                SIGUSR2, SIGWINCH, SIGTSTP, SIGCONT};
+
+struct job_ids {
+    pid_t process, group;
+};
 
 static int inheritable_copy(int descriptor)
 {
@@ -35,17 +40,55 @@ struct supervisor supervisor_prepare(void)
     return supervisor;
 }
 
+static sigset_t block_signals(sigset_t *original)
+{
+    sigset_t blocked;
+
+    sigemptyset(&blocked);
+    sigaddset(&blocked, SIGCHLD);
+    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
+        sigaddset(&blocked, passed_on[i]);
+    signal(SIGCHLD, SIG_DFL); /* where it is ignored, there is no status to wait for */
+    sigprocmask(SIG_BLOCK, &blocked, original);
+    return blocked;
+}
+
+static int exit_status_of(int wait_status)
+{
+    return WIFSIGNALED(wait_status) ? EXIT_BY_SIGNAL + WTERMSIG(wait_status)
+                                    : WEXITSTATUS(wait_status);
+}
+
+/* nsys 2025.3 cannot stop, at the end of --duration, a process that has both replaced itself and
+ * forked. So the process that it started stays, deaf to signals, and only its child returns. */
+static void continue_in_child(int job_stdout, int pid_pipe)
+{
+    sigset_t original;
+    int status = 0;
+
+    block_signals(&original);
+    pid_t job = fork();
+    if (job <= 0) {
+        sigprocmask(SIG_SETMASK, &original, NULL);
+        return;
+    }
+    close(job_stdout);
+    close(pid_pipe);
+    waitpid(job, &status, 0);
+    exit(exit_status_of(status));
+}
+
 void supervisor_join(const char *token)
 {
     char *comma;
     int job_stdout = (int)strtol(token, &comma, 10);
     int pid_pipe = *comma == ',' ? (int)strtol(comma + 1, NULL, 10) : -1;
-    pid_t self = getpid();
 
+    continue_in_child(job_stdout, pid_pipe);
     /* A profiler that closed them, as sudo does, leaves the job as the profiler alone would. */
     if (dup2(job_stdout, STDOUT_FILENO) >= 0)
         close(job_stdout);
-    if (write(pid_pipe, &self, sizeof self) >= 0)
+    if (write(pid_pipe, &(struct job_ids){getpid(), getpgrp()}, sizeof(struct job_ids)) >= 0)
         close(pid_pipe);
 }
 
@@ -59,31 +102,29 @@ static noreturn void become_profiler(char *const *argv, const sigset_t *mask)
     fail(EXIT_CANNOT_RUN, "cannot run %s: %s", argv[0], strerror(errno));
 }
 
-/* Before the job starts and after it ends, a signal is for the profiler. */
-static void pass_signal_on(const siginfo_t *signal, pid_t job, pid_t profiler)
+static void pass_signal_on(int number, struct job_ids job, pid_t profiler)
 {
-    bool from_terminal = signal->si_code == SI_KERNEL; /* which signals a whole process group */
+    bool is_running = job.process > 0 && kill(job.process, 0) == 0;
 
-    if (job > 0 &&
-        ((from_terminal && kill(-job, signal->si_signo) == 0) || kill(job, signal->si_signo) == 0))
+    /* Schedulers ask for a checkpoint with these, and they would kill a job's worker processes. */
+    if (number == SIGUSR1 || number == SIGUSR2) {
+        if (is_running)
+            kill(job.process, number);
         return;
-    if (signal->si_signo != SIGUSR1 && signal->si_signo != SIGUSR2) /* these would lose the trace */
-        kill(profiler, signal->si_signo);
+    }
+    if (job.group > 0) /* with no terminal of its own, the group would ignore SIGTSTP */
+        kill(-job.group, number == SIGTSTP ? SIGSTOP : number);
+    if (number == SIGTSTP)
+        raise(SIGSTOP);
+    else if (!is_running)
+        kill(profiler, number);
 }
 
 int supervisor_run(struct supervisor *supervisor, char *const *profiler_argv)
 {
-    sigset_t awaited, original;
-    siginfo_t received;
-    pid_t job = 0;
+    sigset_t original, awaited = block_signals(&original);
+    struct job_ids job = {0};
     int status = 0;
-
-    sigemptyset(&awaited);
-    sigaddset(&awaited, SIGCHLD);
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(&awaited, passed_on[i]);
-    signal(SIGCHLD, SIG_DFL); /* where it is ignored, there is no status to wait for */
-    sigprocmask(SIG_BLOCK, &awaited, &original);
 
     pid_t profiler = fork();
     if (profiler < 0)
@@ -94,11 +135,12 @@ int supervisor_run(struct supervisor *supervisor, char *const *profiler_argv)
     close(supervisor->pid_pipe[1]);
 
     while (waitpid(profiler, &status, WNOHANG) == 0) {
-        if (sigwaitinfo(&awaited, &received) < 0 || received.si_signo == SIGCHLD)
+        int number = sigwaitinfo(&awaited, NULL);
+        if (number < 0 || number == SIGCHLD)
             continue;
-        if (job == 0 && read(supervisor->pid_pipe[0], &job, sizeof job) != sizeof job)
-            job = 0;
-        pass_signal_on(&received, job, profiler);
+        if (job.process == 0 && read(supervisor->pid_pipe[0], &job, sizeof job) != sizeof job)
+            job = (struct job_ids){0};
+        pass_signal_on(number, job, profiler);
     }
-    return WIFSIGNALED(status) ? EXIT_BY_SIGNAL + WTERMSIG(status) : WEXITSTATUS(status);
+    return exit_status_of(status);
 }

@@ -71,6 +71,10 @@ def test_check_lists_every_problem_of_every_file(run, tmp_path):
         (["run", "--", "nonesuch"], 127, "cannot run 'nonesuch'"),
         (["run", "--", "/"], 126, "cannot run '/'"),
         (["nsys", "--stats", "true", "python"], 2, "put it after '--'"),
+        (["nsys", "-f", "-o", "a", "true"], 2, "-f needs a value"),
+        (["nsys", "-o", "no/such/a", "true"], 1, "cannot write the report in no/such/"),
+        (["nsys", "-o", "./", "true"], 1, "such as ./trace"),
+        (["nsys", "nonesuch"], 127, "cannot run 'nonesuch'"),
         (["nsys", "-o", "--", "true"], 2, "-o needs a value"),
     ],
 )

@@ -81,6 +81,15 @@ def test_a_signal_reaches_the_job_and_the_report_is_still_written(
 
 
 @pytest.mark.parametrize(
+    ("before", "options", "status"), [([], ["--duration=1"], 143), (["timeout", "3"], [], 124)]
+)
+def test_stopping_a_script_stops_its_children(run, nsys, before, options, status):
+    script = "(sleep 60; echo child ran on); echo script ran on"
+    job = run(*before, COMMAND, "nsys", *options, "--", "sh", "-c", script, status=status)
+    assert job.stdout == ""
+
+
+@pytest.mark.parametrize(
     ("given", "passed"),
     [
         ([], DEFAULTS),
@@ -94,16 +103,16 @@ def test_a_signal_reaches_the_job_and_the_report_is_still_written(
 def test_the_users_options_win_over_ours(run, tmp_path, given, passed):
     script = write_program(tmp_path / "nsys")
     words = run(
-        COMMAND, "nsys", *given, "--", "job", "-t", NVTXAUTO_NSYS=script
+        COMMAND, "nsys", *given, "--", "true", "-t", NVTXAUTO_NSYS=script
     ).stderr.splitlines()
     assert words[1 : words.index(str(COMMAND))] == ["profile", *passed]
-    assert words[-3:] == ["--", "job", "-t"]
+    assert words[-3:] == ["--", "true", "-t"]
 
 
 def test_nsys_is_found_on_the_path_or_inside_the_newest_nsight_compute(run, tmp_path):
     def chosen(*options):
         variables = {"PATH": tmp_path / "bin", "NVTXAUTO_NSYS": None, "CUDA_HOME": None}
-        return run(COMMAND, "nsys", *options, "--", "job", **variables).stderr.splitlines()
+        return run(COMMAND, "nsys", *options, "--", "/bin/true", **variables).stderr.splitlines()
 
     on_path = write_program(tmp_path / "bin/nsys")
     write_program(tmp_path / "bin/ncu")

@@ -84,6 +84,11 @@ def test_bad_rules_give_one_warning_and_built_in_names(watch, tmp_path):
     )
 
 
+def test_rules_that_match_nothing_are_pointed_out(watch):
+    job = watch("linked", "gemm_and_kernels", rules="[rule]\nop = conv\nlayer = x")
+    assert job.stderr.count("\n") == 1 and "job.rules matched any call" in job.stderr
+
+
 def test_a_missing_rules_file_is_named(watch):
     job = watch("linked", "gemm_and_kernels", NVTXAUTO_RULES="/no/such.rules")
     assert job.paths == BUILT_IN

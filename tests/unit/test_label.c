@@ -63,6 +63,14 @@ static void a_kernel_matches_with_or_without_its_arguments(void **state)
     assert_string_equal(layer_of("[rule]\nkernel = *\nlayer = x", GEMM), "(none)");
 }
 
+static void an_api_matches_by_the_name_in_the_jobs_source(void **state)
+{
+    assert_string_equal(layer_of("[rule]\napi = cublasSgemm\nlayer = x", "gemm cublasSgemm_v2"),
+                        "x");
+    assert_string_equal(layer_of("[rule]\napi = cublasSgemm\nlayer = x", "gemm cublasSgemmEx"),
+                        "(none)");
+}
+
 static void templates_take_any_field(void **state)
 {
     assert_string_equal(layer_of("[rule]\nlayer = {op} {M}x{n} {batch} {{{dtype}}} {heads}", GEMM),
@@ -127,7 +135,8 @@ static void without_kernel_ranges_a_kernel_can_still_be_a_layer(void **state)
 }
 
 RUN_TESTS(TEST(the_first_rule_whose_conditions_all_hold_wins),
-          TEST(a_kernel_matches_with_or_without_its_arguments), TEST(templates_take_any_field),
+          TEST(a_kernel_matches_with_or_without_its_arguments),
+          TEST(an_api_matches_by_the_name_in_the_jobs_source), TEST(templates_take_any_field),
           TEST(a_call_of_unknown_pass_claims_none), TEST(a_known_gradient_follows_its_forward_rule),
           TEST(an_inner_call_inherits_and_is_neither_a_layer_nor_counted_again),
           TEST(a_disabled_call_hides_what_is_inside_it),

@@ -68,9 +68,13 @@ static void a_file_reads_the_same_however_it_was_saved(void **state)
 static void names_stay_as_typed(void **state)
 {
     static const char *const names[][2] = {
-        {"Dense #2", "Dense #2"},       {"a;b", "a;b"},
-        {"\"a ; b # c\"", "a ; b # c"}, {"x = y: z", "x = y: z"},
-        {"'tis [1]/2", "'tis [1]/2"},   {"\"a\" and \"b\"", "\"a\" and \"b\""},
+        {"Dense #2", "Dense #2"},
+        {"a;b", "a;b"},
+        {"Input #first layer", "Input"},
+        {"\"a ; b # c\"", "a ; b # c"},
+        {"x = y: z", "x = y: z"},
+        {"'tis [1]/2", "'tis [1]/2"},
+        {"\"a\" and \"b\"", "\"a\" and \"b\""},
         {"100%s %n", "100%s %n"},
     };
     char text[128];
@@ -117,12 +121,24 @@ static void each_problem_names_its_line_and_cause(void **state)
          "f:3: 'layer' is already set on line 2; is a [rule] line missing?"},
         {"\n[rule]\nop = gemm\n[job]",
          "f:2: this rule does nothing; give it a layer, domain, color or enabled"},
-        {"[rule]\nop = gem", "f:2: unknown op 'gem'; did you mean 'gemm'?"},
+        {"[rule]\nop = gem",
+         "f:2: unknown op 'gem'; it is one of other, gemm, conv, attention, norm, rnn, pool, "
+         "activation, softmax, blas, collective, graph, kernel"},
+        {"[rule]\nlayout = channels_last",
+         "f:2: unknown layout 'channels_last'; it is one of nchw, nhwc, row, tiled"},
+        {"[rule]\nlayer == x", "f:2: write one '=' between a key and its value"},
+        {"[rule]\nlayer = \"x", "f:2: this name's closing quote is missing"},
+        {"[rule]\nkernel = .*relu", "f:2: '.*relu' can match no kernel: this is a glob, where * "
+                                    "stands for any text, and not a regular expression"},
+        {"[rule]\nkernel = relu;",
+         "f:2: 'relu;' can match no kernel: a comment starts with a space and then ';' or '#'"},
+        {"[rule]\nkernel = relu gelu",
+         "f:2: 'relu gelu' can match no kernel: it has a space in it"},
         {"[rule]\nop = gemm|", "f:2: 'op' has an empty alternative beside a '|'"},
         {"[rule]\napi = a, b",
          "f:2: 'a, b' can match no api: put '|' between alternatives, not ','"},
         {"[rule]\nkernel = at::*",
-         "f:2: 'at::*' can match no kernel: kernels are named without their namespaces"},
+         "f:2: 'at::*' can match no kernel: kernels are named without namespaces and parameters"},
         {"[rule]\nk = 8.5", "f:2: 'k' takes a whole number, A-B or a comma list, not '8.5'"},
         {"[rule]\nk = 99999999999999999999",
          "f:2: 'k' takes a whole number, A-B or a comma list, not '99999999999999999999'"},
