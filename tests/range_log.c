@@ -1,5 +1,6 @@
-/* A small NVTX tool. It appends each event to the file in RANGE_LOG as one line of tab-separated
- * fields: event, process, thread, domain, category, payload, colour, name. */
+/* A small NVTX tool, for the tests and the demo. It appends each event to the file in RANGE_LOG as
+ * one line of tab-separated fields: event, process, thread, domain, category, payload, colour,
+ * name. */
 #define NVTX_NO_IMPL
 #include <dlfcn.h>
 #include <errno.h>
