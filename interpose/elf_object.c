@@ -3,6 +3,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "interpose/routes.h"
+
 enum { VERSION_HIDDEN = 0x8000 };
 
 struct visitor {
@@ -39,19 +41,23 @@ static int visit_one(struct dl_phdr_info *info, size_t size, void *data)
 
 /* fork waits for our visits: a child would inherit the loader's lock held, and hang in dlopen. */
 static pthread_rwlock_t visits = PTHREAD_RWLOCK_INITIALIZER;
+static PRELOAD_THREAD_LOCAL bool is_forking; /* the job's own fork handlers may call a hook */
 
 static void before_fork(void)
 {
     pthread_rwlock_wrlock(&visits);
+    is_forking = true;
 }
 
 static void after_fork_in_parent(void)
 {
+    is_forking = false;
     pthread_rwlock_unlock(&visits);
 }
 
 static void after_fork_in_child(void)
 {
+    is_forking = false;
     visits = (pthread_rwlock_t)PTHREAD_RWLOCK_INITIALIZER;
 }
 
@@ -65,7 +71,7 @@ void elf_visit_objects(bool (*visit)(const struct elf_object *, void *), void *c
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
     pthread_once(&once, guard_fork);
-    bool locked = pthread_rwlock_rdlock(&visits) == 0; /* fails in the job's own fork handlers */
+    bool locked = !is_forking && pthread_rwlock_rdlock(&visits) == 0;
     dl_iterate_phdr(visit_one, &(struct visitor){visit, context});
     if (locked)
         pthread_rwlock_unlock(&visits);

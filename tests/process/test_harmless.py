@@ -125,6 +125,10 @@ def test_calls_after_a_fork_or_during_exit(watch, scenario, sizes):
     assert job.stderr.count("cublasSgemm_v2") == 1
 
 
+def test_a_call_from_the_jobs_own_fork_handler(watch):
+    assert "in_fork_handler" in watch("awkward", "from_a_fork_handler").paths
+
+
 def test_a_tool_may_use_the_gpu_while_it_starts(watch):
     job = watch("awkward", "one_gemm", RANGE_LOG_CALLS_AT_START="gemm_from_tool", STANDIN_TRACE=1)
     assert "sgemm 0 1 99" in job.stdout

@@ -125,6 +125,18 @@ static void forked_child(void)
     EXPECT(wait(&status) > 0 && status == 0);
 }
 
+static void launch_in_child(void)
+{
+    alarm(20);
+    launch("in_fork_handler");
+}
+
+static void from_a_fork_handler(void)
+{
+    pthread_atfork(NULL, NULL, launch_in_child); /* registered first, so it runs before ours */
+    forked_child();
+}
+
 static void while_exiting(void)
 {
     gemm(1);
@@ -149,4 +161,5 @@ static void broken_stderr(void)
 
 SCENARIOS(SCENARIO(one_gemm), SCENARIO(abandoned_call), SCENARIO(abandoned_call_then_deeper),
           SCENARIO(abandoned_on_a_freed_stack), SCENARIO(cancelled_thread), SCENARIO(small_stack),
-          SCENARIO(forked_child), SCENARIO(while_exiting), SCENARIO(broken_stderr))
+          SCENARIO(forked_child), SCENARIO(from_a_fork_handler), SCENARIO(while_exiting),
+          SCENARIO(broken_stderr))
