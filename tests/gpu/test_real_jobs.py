@@ -19,6 +19,9 @@ WITH_STATIC_CUDART = {
     "static_per_thread",
 }
 
+# nsys goes on using a handle's old name after its module is unloaded and the handle is reused.
+UNLOADING_MODULES = {"jax_cnn", *LAUNCH_BUILDS}
+
 
 def launch_ranges(ranges):
     by_thread = defaultdict(list)
@@ -44,16 +47,18 @@ def calls_in(trace, op):
 def test_each_launch_has_exactly_one_range(runs, name):
     launches, orphans = read_launches(runs.trace(name))
     by_thread = launch_ranges(read_ranges(runs.trace(name)))
-    tally = Counter()
-    for launch in launches:
+    tally, earlier = Counter(), set()
+    for launch in sorted(launches, key=lambda launch: launch.start):
         found = ranges_at(launch, by_thread)
         assert len(found) == 1, f"{launch} has {found}"
         (its_range,) = found
         is_graph = "Graph" in launch.api
         assert (its_range.op == "graph") == is_graph
-        # A captured launch has no kernel of its own, and nsys itself misnames a reused handle.
-        if not is_graph and launch.kernels and not launch.kernels[0].startswith("loaded_"):
-            assert [its_range.name.split("<")[0]] == launch.kernels
+        function = its_range.name.split("<")[0]
+        if not is_graph and launch.kernels not in ([], [function]):  # none when it was captured
+            assert name in UNLOADING_MODULES and launch.kernels[0] in earlier, f"{launch}"
+            tally["under an earlier kernel's name in nsys"] += 1
+        earlier.add(function)
         if its_range.start <= launch.start and launch.end <= its_range.end:
             tally["graphs" if is_graph else "kernels, range around"] += 1
         else:
