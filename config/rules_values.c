@@ -13,8 +13,6 @@
 /* Why no field's value could ever fit the glob, or NULL. */
 static const char *glob_fault(enum field field, const char *glob)
 {
-    bool may_have_spaces = field == FIELD_KERNEL || field == FIELD_THREAD;
-
     if (strpbrk(glob, "\"'"))
         return "quotes go around the whole value";
     if (field == FIELD_KERNEL && (strstr(glob, "::") || strchr(glob, '(')))
@@ -27,7 +25,7 @@ static const char *glob_fault(enum field field, const char *glob)
         return "this is a glob, where * stands for any text, and not a regular expression";
     if (strpbrk(glob, "#;"))
         return "a comment starts with a space and then ';' or '#'";
-    if (strchr(glob, ' ') && !(may_have_spaces && strpbrk(glob, "<*")))
+    if (strchr(glob, ' ') && !(field == FIELD_KERNEL && strpbrk(glob, "<*")))
         return "it has a space in it";
     return NULL;
 }
@@ -41,8 +39,9 @@ static void check_glob(struct rules_parser *parser, enum field field, const char
         parser_problem(parser, "'%s' has an empty alternative beside a '|'", name);
         return;
     }
-    if (glob_fault(field, glob)) {
-        parser_problem(parser, "'%.60s' can match no %s: %s", glob, name, glob_fault(field, glob));
+    const char *fault = glob_fault(field, glob);
+    if (fault) {
+        parser_problem(parser, "'%.60s' can match no %s: %s", glob, name, fault);
         return;
     }
     for (size_t i = 0; i < values.count; i++)

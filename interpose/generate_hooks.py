@@ -32,13 +32,17 @@ BODIES = {
     return {result};
 """,
     "before": """\
+    int saved_errno = errno;
     {function}({plain_rest};
+    errno = saved_errno;
     return real({arguments});
 """,
     "after": """\
     {keep}real({arguments});
+    int saved_errno = errno;
     if (returned == 0)
         {function}(&hooked{rest};
+    errno = saved_errno;
     return {result};
 """,
 }
@@ -86,7 +90,12 @@ def c_string(text: str) -> str:
 
 
 def c_source(hooks: list[Hook]) -> list[str]:
-    lines = [NOTICE, '#include "interpose/describers.h"', *map(wrapper, hooks)]
+    lines = [
+        NOTICE,
+        "#include <errno.h>",
+        '#include "interpose/describers.h"',
+        *map(wrapper, hooks),
+    ]
     lines.append("const struct hook hooks[] = {")
     for hook in hooks:
         name, owner = hook.name, f"LIBRARY_{hook.row.library.name.upper()}"

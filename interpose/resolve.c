@@ -34,11 +34,6 @@ bool resolve_is_ours(const void *address)
     return (uintptr_t)__ehdr_start <= (uintptr_t)address && (uintptr_t)address < (uintptr_t)_end;
 }
 
-static bool is_us(const struct elf_object *object)
-{
-    return elf_contains(object, __ehdr_start);
-}
-
 static void *search_linked(const struct question *question, const void *caller)
 {
     return linked_find(question->name, question->version, caller);
@@ -54,7 +49,9 @@ struct beside_search {
 static bool find_beside(const struct elf_object *object, void *data)
 {
     struct beside_search *search = data;
-    void *function = is_us(object) ? NULL : elf_find_function(object, search->name, NULL).address;
+    void *function = resolve_is_ours(object->dynamic)
+                         ? NULL
+                         : elf_find_function(object, search->name, NULL).address;
     bool same_library = function && elf_contains(object, search->neighbour);
 
     if (function) {

@@ -13,7 +13,7 @@ void *resolve_linked(const char *name, const char *version, const void *caller);
  * or major of its library. */
 void *resolve_beside(const char *name, const void *function);
 
-/* Call around anything that may unload a library. */
+/* Call after anything that may unload a library. */
 void resolve_forget(void);
 
 bool resolve_is_ours(const void *address);

@@ -24,7 +24,7 @@ enum { MAX_LIBRARY_VERSIONS = 2 };
 
 struct hook {
     const char *name;
-    const char *api; /* the name that the job's source has */
+    const char *api; /* the name without _ptsz */
     void *wrapper;
     enum library library;
 };

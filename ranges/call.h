@@ -75,6 +75,11 @@ static inline void call_set_dtypes(struct call *call, enum dtype a, enum dtype b
     call_set_text(call, FIELD_DTYPE_OUT, out == a ? NULL : out ? dtype_names[out] : "unknown");
 }
 
+static inline void call_set_adds_in_half(struct call *call, bool adds_in_half)
+{
+    call_set_text(call, FIELD_ACC, adds_in_half ? dtype_names[DTYPE_FP16] : NULL);
+}
+
 /* Takes a double, since a bad call's sizes can overflow any integer. */
 static inline void call_set_work(struct call *call, double work)
 {

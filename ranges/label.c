@@ -29,8 +29,10 @@ static enum pass pass_of_direction(enum direction direction)
 
 static enum pass pass_of_domain(const char *domain)
 {
-    int pass = word_index(WORD_LIST(pass_domains), domain);
-    return pass < 0 || strcmp(domain, pass_domains[pass]) != 0 ? PASS_UNKNOWN : (enum pass)pass;
+    for (enum pass pass = 0; pass < PASS_COUNT; pass++)
+        if (strcmp(domain, pass_domains[pass]) == 0)
+            return pass;
+    return PASS_UNKNOWN;
 }
 
 /* A rule names a layer's forward call, and the same layer's gradient calls meet its conditions too.

@@ -13,7 +13,7 @@ int run_main(int argc, char **argv);
 __attribute__((format(printf, 1, 2))) void warn_user(const char *format, ...);
 __attribute__((format(printf, 2, 3))) noreturn void fail(int status, const char *format, ...);
 
-/* The command is short-lived: these are never freed, and running out of memory ends it. */
+/* Running out of memory ends the command. */
 __attribute__((format(printf, 1, 2), returns_nonnull)) char *formatted(const char *format, ...);
 __attribute__((returns_nonnull)) void *allocated(void *memory);
 

@@ -32,7 +32,7 @@ void gemm_describe_problem(struct call *call, struct gemm_types types, const cha
 
     call_set_op(call, OP_GEMM, DIRECTION_UNKNOWN);
     call_set_dtypes(call, types.a, types.b, types.out);
-    call_set_text(call, FIELD_ACC, adds_in_half ? dtype_names[DTYPE_FP16] : NULL);
+    call_set_adds_in_half(call, adds_in_half);
     call_set_text(call, FIELD_MATH, math_of_compute_type(types.compute, types.a));
     call_set_text(call, FIELD_TRANS, transposes);
     call_set_number(call, FIELD_M, m);

@@ -1,6 +1,5 @@
 #include "interpose/cudnn/backend.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 #include "interpose/cudnn/operations.h"
@@ -131,7 +130,6 @@ void backend_attribute_set(struct hooked *hooked, cudnnBackendDescriptor_t descr
                            const void *elements)
 {
     const cudnnBackendDescriptor_t *others = elements;
-    int saved_errno = errno;
 
     if (count < 1 || !elements || !job_get())
         return;
@@ -151,7 +149,6 @@ void backend_attribute_set(struct hooked *hooked, cudnnBackendDescriptor_t descr
         break;
     default: operations_note(key_of(descriptor), attribute, count, elements);
     }
-    errno = saved_errno;
 }
 
 void backend_attribute_read(struct hooked *hooked, cudnnBackendDescriptor_t descriptor,
@@ -159,7 +156,6 @@ void backend_attribute_read(struct hooked *hooked, cudnnBackendDescriptor_t desc
                             const int64_t *count, const void *elements)
 {
     int64_t filled = count && *count < room ? *count : room;
-    int saved_errno = errno;
 
     (void)hooked;
     if (filled < 1 || !elements || !records_were_ever_kept())
@@ -174,16 +170,12 @@ void backend_attribute_read(struct hooked *hooked, cudnnBackendDescriptor_t desc
         break;
     default: break;
     }
-    errno = saved_errno;
 }
 
 void backend_forget(cudnnBackendDescriptor_t descriptor)
 {
-    int saved_errno = errno;
-
     if (records_were_ever_kept())
         set_description(descriptor, NULL);
-    errno = saved_errno;
 }
 
 void describe_plan(struct hooked *hooked, cudnnBackendDescriptor_t plan,

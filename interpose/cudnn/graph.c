@@ -146,28 +146,21 @@ static const char *pool_name(int mode)
     }
 }
 
-static void describe_on_tensor(struct call *call, enum op op, enum direction direction,
-                               const char *mode, const struct operation *operation)
-{
-    call_set_op(call, op, direction);
-    call_set_text(call, FIELD_MODE, mode);
-    shapes_describe_tensor(call, shape_of(operation, OPERAND_X));
-}
-
 static void describe_pointwise(struct call *call, const struct operation *pointwise)
 {
     /* cuDNN numbers the backward functions in the same order as the forward ones. */
     static const char *const activations[] = {"relu", "tanh",     "sigmoid", "elu",
                                               "gelu", "softplus", "swish",   "gelu"};
+    const struct tensor *x = shape_of(pointwise, OPERAND_X);
     size_t forward = (size_t)pointwise->mode - CUDNN_POINTWISE_RELU_FWD;
     size_t backward = (size_t)pointwise->mode - CUDNN_POINTWISE_RELU_BWD;
 
     if (forward < COUNT_OF(activations))
-        describe_on_tensor(call, OP_ACTIVATION, DIRECTION_FWD, activations[forward], pointwise);
+        shapes_describe_on_tensor(call, OP_ACTIVATION, DIRECTION_FWD, activations[forward], x);
     else if (backward < COUNT_OF(activations))
-        describe_on_tensor(call, OP_ACTIVATION, DIRECTION_DGRAD, activations[backward], pointwise);
+        shapes_describe_on_tensor(call, OP_ACTIVATION, DIRECTION_DGRAD, activations[backward], x);
     else
-        describe_on_tensor(call, OP_OTHER, DIRECTION_UNKNOWN, NULL, pointwise);
+        shapes_describe_on_tensor(call, OP_OTHER, DIRECTION_UNKNOWN, NULL, x);
 }
 
 static struct census take_census(const struct operation *const *operations, size_t count)
@@ -237,7 +230,7 @@ static void describe_convolution(struct call *call, struct operation conv)
 {
     shapes_describe_conv(call, conv.direction, shape_of(&conv, OPERAND_X),
                          shape_of(&conv, OPERAND_W), shape_of(&conv, OPERAND_Y), &conv.window);
-    call_set_text(call, FIELD_ACC, conv.adds_in_half ? dtype_names[DTYPE_FP16] : NULL);
+    call_set_adds_in_half(call, conv.adds_in_half);
 }
 
 /* How the tokens fall to the experts is on the device, so there are only the types to give. */
@@ -273,9 +266,11 @@ static void describe_main_operation(struct call *call, const struct census *cens
     } else if (census->first[OPERATION_EXPERTS]) {
         describe_experts(call, with_real_dtypes(census, census->first[OPERATION_EXPERTS]));
     } else if (norm) {
-        describe_on_tensor(call, OP_NORM, norm->direction, norm_name(norm->mode), norm);
+        shapes_describe_on_tensor(call, OP_NORM, norm->direction, norm_name(norm->mode),
+                                  shape_of(norm, OPERAND_X));
     } else if (pool) {
-        describe_on_tensor(call, OP_POOL, pool->direction, pool_name(pool->mode), pool);
+        shapes_describe_on_tensor(call, OP_POOL, pool->direction, pool_name(pool->mode),
+                                  shape_of(pool, OPERAND_X));
     } else if (census->count == 1 && census->first[OPERATION_POINTWISE]) {
         describe_pointwise(call, census->first[OPERATION_POINTWISE]);
     }

@@ -57,19 +57,12 @@ static const char *math_name(cudnnMathType_t math, enum dtype dtype)
     return math == CUDNN_TENSOR_OP_MATH_ALLOW_CONVERSION ? "fp16" : "tf32";
 }
 
-static void describe_accumulator(struct call *call, cudnnDataType_t compute)
-{
-    call_set_text(call, FIELD_ACC, compute == CUDNN_DATA_HALF ? dtype_names[DTYPE_FP16] : NULL);
-}
-
 void describe_tensor(struct hooked *hooked, enum op op, enum direction direction, const char *mode,
                      cudnnTensorDescriptor_t x)
 {
     struct tensor tensor = read_tensor(hooked, x);
 
-    describe_op(hooked, op, direction);
-    call_set_text(&hooked->call, FIELD_MODE, mode);
-    shapes_describe_tensor(&hooked->call, &tensor);
+    shapes_describe_on_tensor(&hooked->call, op, direction, mode, &tensor);
 }
 
 void describe_conv(struct hooked *hooked, enum direction direction, cudnnTensorDescriptor_t x,
@@ -92,7 +85,7 @@ void describe_conv(struct hooked *hooked, enum direction direction, cudnnTensorD
         widen(window.pad, pad, MAX_SPATIAL_DIMS);
         widen(window.stride, stride, MAX_SPATIAL_DIMS);
         widen(window.dilation, dilation, MAX_SPATIAL_DIMS);
-        describe_accumulator(call, compute);
+        call_set_adds_in_half(call, compute == CUDNN_DATA_HALF);
     }
     shapes_describe_conv(call, direction, &input, &filter, &output, &window);
     call_set_text(call, FIELD_EPILOGUE, epilogue);
@@ -201,7 +194,7 @@ void describe_rnn(struct hooked *hooked, enum direction direction, cudnnRNNDescr
     call_set_text(call, FIELD_DTYPE, dtype_names[cudnn_dtype(type)]);
     call_set_text(call, FIELD_MODE, cells[cell].name);
     call_set_text(call, FIELD_MATH, math_name(math, cudnn_dtype(type)));
-    describe_accumulator(call, compute);
+    call_set_adds_in_half(call, compute == CUDNN_DATA_HALF);
     call_set_number(call, FIELD_INPUT, input);
     call_set_number(call, FIELD_HIDDEN, hidden);
     call_set_number(call, FIELD_PROJECTION, projects ? output : NONE);

@@ -58,9 +58,9 @@ void shapes_set_per_axis(struct call *call, enum field field, const int64_t *val
         shapes_set_spatial(call, field + MAX_SPATIAL_DIMS, values, count);
 }
 
-void shapes_describe_tensor(struct call *call, const struct tensor *x)
+/* The layout and sizes: n, c, then d, h and w as far as the tensor has them. */
+static void describe_sizes(struct call *call, const struct tensor *x)
 {
-    call_set_text(call, FIELD_DTYPE, dtype_names[x->dtype]);
     if (x->rank < 2 || x->rank > 2 + MAX_SPATIAL_DIMS) {
         if (x->rank > 0 && tensor_elements(x) < 0x1p63)
             call_set_number(call, FIELD_ELEMENTS, (int64_t)tensor_elements(x));
@@ -70,6 +70,15 @@ void shapes_describe_tensor(struct call *call, const struct tensor *x)
     call_set_number(call, FIELD_C, x->dims[1]);
     shapes_set_spatial(call, FIELD_W, x->dims + 2, x->rank - 2);
     call_set_text(call, FIELD_LAYOUT, layout_of(x));
+}
+
+void shapes_describe_on_tensor(struct call *call, enum op op, enum direction direction,
+                               const char *mode, const struct tensor *x)
+{
+    call_set_op(call, op, direction);
+    call_set_text(call, FIELD_MODE, mode);
+    call_set_text(call, FIELD_DTYPE, dtype_names[x->dtype]);
+    describe_sizes(call, x);
 }
 
 /* The graph API may give groups an axis of their own: x is then n g c..., and w is g k c... */
@@ -109,8 +118,7 @@ void shapes_describe_conv(struct call *call, enum direction direction, const str
     call_set_op(call, OP_CONV, direction);
     if (spatial >= 1 && spatial <= MAX_SPATIAL_DIMS && input.rank == rank && filter.rank == rank &&
         output.rank == rank && filter.dims[1] > 0) {
-        input.dtype = DTYPE_UNKNOWN; /* which type comes first depends on the direction */
-        shapes_describe_tensor(call, &input);
+        describe_sizes(call, &input);
         call_set_number(call, FIELD_K, filter.dims[0]);
         shapes_set_spatial(call, FIELD_S, filter.dims + 2, spatial);
         shapes_set_spatial(call, FIELD_Q, output.dims + 2, spatial);

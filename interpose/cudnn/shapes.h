@@ -24,8 +24,9 @@ enum dtype cudnn_dtype(cudnnDataType_t type);
 
 double tensor_elements(const struct tensor *tensor);
 
-/* The type, layout and sizes: n, c, then d, h and w as far as the tensor has them. */
-void shapes_describe_tensor(struct call *call, const struct tensor *x);
+/* An operation that its one tensor describes, such as a norm or an activation. */
+void shapes_describe_on_tensor(struct call *call, enum op op, enum direction direction,
+                               const char *mode, const struct tensor *x);
 
 /* Sets `count` sizes, which belong to the last of the three fields that end in `last`. */
 void shapes_set_spatial(struct call *call, enum field last, const int64_t *sizes, int count);
