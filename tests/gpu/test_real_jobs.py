@@ -102,12 +102,14 @@ def test_gpt2_has_147_gemms_and_24_attention_calls(runs):
     }
 
 
-@pytest.mark.parametrize("name", TRUTH_JOBS)
+@pytest.mark.parametrize("name", [*TRUTH_JOBS, "compiled"])
 def test_flops_agree_with_the_flop_counter(runs, name):
-    truth = json.loads(runs.output(f"truth_{name}"))["flops"]
-    ours = sum(r.payload or 0 for r in read_ranges(runs.trace(name)) if r.level == "call") // STEPS
-    print(f"{name}: {ours} FLOPs a step; torch.utils.flop_counter says {truth}")
-    assert ours == pytest.approx(truth, rel=0.01)
+    # The counter cannot see into compiled code, and `compiled` is the model of `dense`.
+    counted = json.loads(runs.output("truth_dense" if name == "compiled" else f"truth_{name}"))
+    truth = counted["set_up_flops"] + STEPS * counted["flops"]
+    ours = sum(r.payload or 0 for r in read_ranges(runs.trace(name)) if r.level == "call")
+    print(f"{name}: {ours} FLOPs in all; the flop counter says {truth}, {counted['flops']} a step")
+    assert truth > 0 and ours == pytest.approx(truth, rel=0.01)
 
 
 def test_dense_prints_the_same_result(runs):

@@ -29,9 +29,11 @@ class Convolutions(TorchDispatchMode):
         return result
 
 
-step = JOBS[sys.argv[1]]()
+with FlopCounterMode(display=False) as set_up:
+    step = JOBS[sys.argv[1]]()
 with FlopCounterMode(display=False) as counter:
     step()
 with Convolutions() as convolutions:
     step()
-print(json.dumps({"flops": counter.get_total_flops(), "convolutions": convolutions.seen}))
+flops = {"set_up_flops": set_up.get_total_flops(), "flops": counter.get_total_flops()}
+print(json.dumps(flops | {"convolutions": convolutions.seen}))
