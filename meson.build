@@ -38,10 +38,10 @@ if vendor_roots.length() == 0
 endif
 vendor_include_flags = []
 vendor_compile_args = ['-Wno-deprecated-declarations']
-foreach header : ['cuda.h', 'crt/host_defines.h', 'cublasLt.h', 'cudnn.h', 'nccl.h', 'nvtx3/nvToolsExt.h']
+foreach header : ['cuda.h', 'crt/host_defines.h', 'cublasLt.h', 'cudnn.h', 'cupti_pmsampling.h', 'nccl.h', 'nvtx3/nvToolsExt.h']
   found = ''
   foreach root : vendor_roots
-    foreach folder : [root / 'include', root / 'include/x86_64-linux-gnu']
+    foreach folder : [root / 'include', root / 'include/x86_64-linux-gnu', root / 'extras/CUPTI/include']
       if found == '' and fs.exists(folder / header)
         found = folder
       endif

@@ -1,6 +1,8 @@
 config_lib = static_library(
   'config',
+  'launcher.c',
   'name_template.c',
+  'recording.c',
   'roster.c',
   'roster_wait.c',
   'rules.c',

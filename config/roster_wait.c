@@ -33,7 +33,7 @@ static bool a_rank_may_yet_start(const struct roster *roster, struct roster_wait
     /* The launcher started the command, so the other ranks have an nsys each. */
     if (wait.local_ranks == roster->command_local_ranks)
         return false;
-    if (wait.local_ranks == LOCAL_RANKS_UNKNOWN)
+    if (wait.local_ranks == LAUNCHER_UNKNOWN)
         return waited < SHORT_PATIENCE_MS;
     return waited < PATIENCE_MS && count_ranks(roster) < wait.local_ranks;
 }

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <sys/auxv.h>
 
+#include "config/recording.h"
 #include "config/vocabulary.h"
 
 /* An empty variable counts as unset. */
@@ -12,48 +13,17 @@ static const char *variable(const char *name)
     return value && *value ? value : NULL;
 }
 
-/* Negative where the variable holds no number. */
-static int64_t number_in(const char *name)
-{
-    const char *value = name ? variable(name) : NULL;
-    char *end = NULL;
-    long long number = value ? strtoll(value, &end, 10) : -1;
-
-    return number >= 0 && *end == '\0' ? number : -1;
-}
-
-static void read_launcher(struct settings *settings)
-{
-    /* Innermost launcher first: torchrun started by srun sets RANK over one SLURM_PROCID. */
-    static const struct {
-        const char *rank, *local_size, *size;
-    } launchers[] = {
-        {"RANK", "LOCAL_WORLD_SIZE", "WORLD_SIZE"},
-        {"OMPI_COMM_WORLD_RANK", "OMPI_COMM_WORLD_LOCAL_SIZE", NULL},
-        {"PMI_RANK", "MPI_LOCALNRANKS", NULL},
-        {"PMIX_RANK", NULL, NULL},
-        {"SLURM_PROCID", NULL, NULL},
-    };
-
-    for (size_t i = 0; i < COUNT_OF(launchers); i++) {
-        int64_t rank = number_in(launchers[i].rank), size = number_in(launchers[i].local_size);
-        if (rank < 0)
-            continue;
-        size = size > 0 ? size : number_in(launchers[i].size);
-        settings->rank = rank;
-        settings->local_ranks = size > 0 ? size : LOCAL_RANKS_UNKNOWN;
-        return;
-    }
-}
-
 struct settings settings_from_environment(void)
 {
     static const char *const levels[] = {
         [LOG_QUIET] = "quiet", [LOG_WARN] = "warn", [LOG_INFO] = "info", [LOG_DEBUG] = "debug"};
     const char *level_name = variable("NVTXAUTO_LOG");
     int level = level_name ? word_index(WORD_LIST(levels), level_name) : LOG_WARN;
+    struct launcher launcher = launcher_from_environment();
 
-    struct settings settings = {
+    return (struct settings){
+        .rank = launcher.rank < 0 ? 0 : launcher.rank,
+        .local_ranks = launcher.rank < 0 ? 0 : launcher.local_ranks,
         .rules_path = variable("NVTXAUTO_RULES"),
         .log_level = level < 0 ? LOG_WARN : (enum log_level)level,
         .bad_log_level = level < 0 ? level_name : NULL,
@@ -61,9 +31,6 @@ struct settings settings_from_environment(void)
         .is_being_learned = variable(LEARN_FOLDER_VARIABLE) != NULL,
         .roster_path = variable("NVTXAUTO_ROSTER"),
     };
-
-    read_launcher(&settings);
-    return settings;
 }
 
 static bool says_no(const char *value)
@@ -75,6 +42,13 @@ static bool says_no(const char *value)
 bool settings_allow_module_names(void)
 {
     return !says_no(variable("NVTXAUTO_MODULE_NAMES"));
+}
+
+bool settings_want_counters(void)
+{
+    const char *value = variable(COUNTERS_VARIABLE);
+
+    return value && !says_no(value);
 }
 
 bool settings_disabled(void)

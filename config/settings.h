@@ -4,9 +4,9 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum log_level { LOG_QUIET, LOG_WARN, LOG_INFO, LOG_DEBUG };
+#include "config/launcher.h"
 
-enum { LOCAL_RANKS_UNKNOWN = -1 };
+enum log_level { LOG_QUIET, LOG_WARN, LOG_INFO, LOG_DEBUG };
 
 /* Set for a job that `nvtxauto learn` runs. */
 #define LEARN_FOLDER_VARIABLE "NVTXAUTO_LEARN_FOLDER"
@@ -29,3 +29,4 @@ struct settings settings_from_environment(void);
 bool settings_disabled(void);
 
 bool settings_allow_module_names(void);
+bool settings_want_counters(void);

@@ -36,6 +36,7 @@ const char *const pass_names[PASS_COUNT] = {
 const char *const library_names[LIBRARY_COUNT] = {
     [LIBRARY_CUBLAS] = "cublas", [LIBRARY_CUBLASLT] = "cublaslt", [LIBRARY_CUDNN] = "cudnn",
     [LIBRARY_NCCL] = "nccl",     [LIBRARY_CUDART] = "cudart",     [LIBRARY_CUDA] = "cuda",
+    [LIBRARY_CUPTI] = "cupti",
 };
 
 const char *const dtype_names[DTYPE_COUNT] = {
@@ -139,7 +140,7 @@ struct word_list field_values(enum field field)
     case FIELD_OP: return WORD_LIST(op_names);
     case FIELD_DIRECTION: return WORD_LIST(direction_names);
     case FIELD_PASS: return WORD_LIST(pass_names);
-    case FIELD_LIBRARY: return WORD_LIST(library_names);
+    case FIELD_LIBRARY: return (struct word_list){library_names, LIBRARY_CUPTI};
     case FIELD_TRANS: return WORD_LIST(transposes);
     case FIELD_MATH: return WORD_LIST(maths);
     case FIELD_LAYOUT: return WORD_LIST(layouts);

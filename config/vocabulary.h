@@ -43,6 +43,7 @@ enum library {
     LIBRARY_NCCL,
     LIBRARY_CUDART,
     LIBRARY_CUDA,
+    LIBRARY_CUPTI, /* hooked, but none of its calls gets a range */
     LIBRARY_COUNT
 };
 

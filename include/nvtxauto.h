@@ -20,9 +20,19 @@ static __inline__ void nvtxauto_step(void);
 /* Whether calls get ranges, on all threads. They do at first. */
 static __inline__ void nvtxauto_enable(int on);
 
+/* Under nvtxauto's recorder, returns once the GPU work launched so far is done and in the trace. */
+static __inline__ void nvtxauto_flush(void);
+
 /* The rest is not for callers. */
 
-enum { NVTXAUTO_BEGIN_, NVTXAUTO_END_, NVTXAUTO_STEP_, NVTXAUTO_ENABLE_, NVTXAUTO_ENTRIES_ };
+enum {
+    NVTXAUTO_BEGIN_,
+    NVTXAUTO_END_,
+    NVTXAUTO_STEP_,
+    NVTXAUTO_ENABLE_,
+    NVTXAUTO_FLUSH_,
+    NVTXAUTO_ENTRIES_
+};
 
 /* ISO C has no cast from dlsym's answer to a function. */
 union nvtxauto_entry_ {
@@ -36,7 +46,8 @@ union nvtxauto_entry_ {
 static __inline__ union nvtxauto_entry_ nvtxauto_find_(int which)
 {
     static const char *const names[] = {"nvtxauto_v1_layer_begin", "nvtxauto_v1_layer_end",
-                                        "nvtxauto_v1_step", "nvtxauto_v1_enable"};
+                                        "nvtxauto_v1_step", "nvtxauto_v1_enable",
+                                        "nvtxauto_v1_flush"};
     static void *addresses[NVTXAUTO_ENTRIES_];
     static int is_known;
     union nvtxauto_entry_ entry;
@@ -90,6 +101,13 @@ static __inline__ void nvtxauto_enable(int on)
     union nvtxauto_entry_ entry = nvtxauto_find_(NVTXAUTO_ENABLE_);
     if (entry.address)
         entry.with_flag(on);
+}
+
+static __inline__ void nvtxauto_flush(void)
+{
+    union nvtxauto_entry_ entry = nvtxauto_find_(NVTXAUTO_FLUSH_);
+    if (entry.address)
+        entry.plain();
 }
 
 #endif

@@ -3,6 +3,7 @@
 
 #include <cuda.h>
 #include <cuda_runtime_api.h>
+#include <cupti_activity.h>
 
 #include "interpose/collective.h"
 #include "interpose/cublas/blas.h"
@@ -12,6 +13,7 @@
 #include "interpose/cudnn/legacy.h"
 #include "interpose/launch.h"
 #include "interpose/lookup.h"
+#include "ranges/recorder.h"
 
 /* For the driver's 2D and 3D copies. */
 #define COPIES_TO_HOST(copy)                                                                       \

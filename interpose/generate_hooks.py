@@ -70,7 +70,7 @@ def wrapper(hook: Hook) -> str:
     action, _, operands = action.partition(" on(")
     function, _, rest = action.partition("(")
     returns = hook.prototype.returns
-    is_status = returns.endswith(("Status_t", "Error_t", "Result_t", "result"))
+    is_status = returns.endswith(("Status_t", "Error_t", "Result_t", "result", "Result"))
     body = BODIES[kind].format(
         function=function,
         event=event,

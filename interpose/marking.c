@@ -55,3 +55,15 @@ EXPORTED void nvtxauto_v1_enable(int on)
     ranges_enable(marker.ranges, on != 0);
     hook_leave_mark(&hooked);
 }
+
+EXPORTED void nvtxauto_v1_flush(void)
+{
+    struct hooked hooked;
+    struct marker marker;
+
+    if (!hook_enter_mark(&hooked, &marker))
+        return;
+    if (!marker.early)
+        ranges_flush(marker.ranges);
+    hook_leave_mark(&hooked);
+}

@@ -11,6 +11,7 @@
 #include "ranges/log.h"
 #include "ranges/match.h"
 #include "ranges/nvtx.h"
+#include "ranges/recorder.h"
 #include "ranges/tally.h"
 #include "ranges/window.h"
 
@@ -67,9 +68,9 @@ static void explain_missing_tool(void)
                  "the tool in NVTX_INJECTION64_PATH (%s) takes no NVTX ranges, so they "
                  "go nowhere; ncu needs --nvtx, and nsys needs --trace=nvtx",
                  tool);
-    } else {
+    } else if (!recorder_is_wanted()) {
         log_line(LOG_WARN, "no profiler is taking NVTX ranges, so they go nowhere; "
-                           "record them with: nvtxauto nsys -- COMMAND");
+                           "record them with: nvtxauto profile -- COMMAND");
     }
 }
 
@@ -109,12 +110,14 @@ static enum state start(void)
         job.has_pass_rule |= job.rules.list[i].boundary == BOUNDARY_PASS;
     }
 
+    recorder_prepare();
     bool has_tool = nvtx_attach();
     if (!has_tool)
         explain_missing_tool();
     if (!has_tool && !log_wants(LOG_INFO))
         return FORWARDING;
     window_start(&job);
+    recorder_request(REQUEST_START);
     tally_start(&job);
     return ANNOTATING;
 }

@@ -6,6 +6,7 @@
 
 #include "ranges/log.h"
 #include "ranges/memo.h"
+#include "ranges/recorder.h"
 #include "ranges/tally.h"
 #include "ranges/track/boundaries.h"
 
@@ -256,6 +257,13 @@ void ranges_begin_step(struct ranges_thread *thread, const struct job *job)
     } else {
         change_step(thread, job, (struct step_change){.rank = RANK_GIVEN, .count = 1});
     }
+}
+
+void ranges_flush(struct ranges_thread *thread)
+{
+    AT_WORK(thread);
+    close_spans_to(thread, marks_shown(&thread->namer.marks));
+    recorder_request(REQUEST_FLUSH);
 }
 
 void ranges_enable(struct ranges_thread *thread, bool is_on)

@@ -49,3 +49,4 @@ void ranges_begin_layer(struct ranges_thread *thread, const char *name);
 void ranges_end_layer(struct ranges_thread *thread);
 void ranges_begin_step(struct ranges_thread *thread, const struct job *job);
 void ranges_enable(struct ranges_thread *thread, bool is_on);
+void ranges_flush(struct ranges_thread *thread);

@@ -39,3 +39,11 @@ void text_add_number(struct text *text, int64_t number)
     snprintf(digits, sizeof digits, "%" PRId64, number);
     text_add(text, digits);
 }
+
+void text_add_for_glob(struct text *pattern, const char *bytes, size_t length)
+{
+    for (size_t i = 0; i < length; i++) {
+        text_add(pattern, strchr("*?[\\", bytes[i]) ? "\\" : "");
+        text_add_bytes(pattern, bytes + i, 1);
+    }
+}

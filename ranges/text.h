@@ -15,3 +15,6 @@ struct text text_in(char *buffer, size_t size);
 void text_add_bytes(struct text *text, const char *bytes, size_t length);
 void text_add(struct text *text, const char *string);
 void text_add_number(struct text *text, int64_t number);
+
+/* So that glob takes the bytes as they are. */
+void text_add_for_glob(struct text *pattern, const char *bytes, size_t length);

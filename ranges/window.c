@@ -10,6 +10,7 @@
 #include "config/roster.h"
 #include "ranges/log.h"
 #include "ranges/nvtx.h"
+#include "ranges/recorder.h"
 
 enum { DRAIN_MS = 500, POLL_MS = 50, MAX_CLOSE_MS = 30000 };
 
@@ -25,6 +26,7 @@ static struct process {
     struct roster_wait wait;
     struct nvtx_range capture; /* has a domain once it is started */
     uint64_t capture_id;
+    bool is_paused; /* our own recorder */
     _Atomic enum { CLOSER_IDLE, CLOSER_BUSY, CLOSER_DISMISSED } closer;
 } self;
 
@@ -118,10 +120,18 @@ static void leave_window(void)
         close_later();
 }
 
+static void set_recording(bool is_on)
+{
+    if (self.is_paused == is_on)
+        recorder_request(is_on ? REQUEST_RESUME : REQUEST_PAUSE);
+    self.is_paused = !is_on;
+}
+
 static void note_step(int64_t step)
 {
     struct roster_member *member = self.member;
 
+    set_recording(window_holds(step));
     member->steps = step + 1;
     member->moved_at = roster_now();
     if (member->is_through)
@@ -141,6 +151,7 @@ static void note_step(int64_t step)
 static void note_start(int64_t unused)
 {
     (void)unused;
+    set_recording(window.first == 0);
     if (window.first == 0) {
         self.member->reached = true;
         open_capture();

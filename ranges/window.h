@@ -1,4 +1,4 @@
-/* The steps to annotate, and the range that makes nsys record those alone. */
+/* The steps to annotate, and what makes nsys or our recorder record those alone. */
 #pragma once
 
 #include "ranges/job.h"

@@ -6,6 +6,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "config/recording.h"
 #include "tools/cli.h"
 
 const char *command_path(void)
@@ -53,6 +54,11 @@ const char *library_path(void)
 const char *learning_tool_path(void)
 {
     return needed_file(".", INSTALLED_LIBRARY_DIR "/nvtxauto", "libnvtxauto_learn.so");
+}
+
+const char *recorder_path(void)
+{
+    return needed_file("recorder", INSTALLED_LIBRARY_DIR "/nvtxauto", RECORDER_NAME);
 }
 
 const char *data_path(const char *name)

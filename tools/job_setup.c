@@ -10,6 +10,7 @@
 #include "config/settings.h"
 #include "tools/cli.h"
 #include "tools/install_paths.h"
+#include "tools/programs.h"
 
 static void print_problem(void *context, const char *message)
 {
@@ -84,6 +85,15 @@ void setup_preload(void)
                                              : formatted("%s:%s", library, others);
     setenv("LD_PRELOAD", preload, 1);
     free(preload);
+}
+
+void check_command(const char *name)
+{
+    char *found = find_program(name);
+
+    if (!found)
+        fail(EXIT_NOT_FOUND, "cannot run '%s': there is no such program", name);
+    free(found);
 }
 
 noreturn void become_job(char *const *command)

@@ -21,4 +21,6 @@ const char *preloadable_library(void);
 /* Adds the library to LD_PRELOAD, keeping what is there. */
 void setup_preload(void);
 
+void check_command(const char *name);
+
 noreturn void become_job(char *const *command);

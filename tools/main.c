@@ -10,32 +10,34 @@
 static const char help[] =
     "Finds the steps, layers, calls and kernels of an unedited GPU job, and times them.\n"
     "\n"
-    "usage: nvtxauto nsys   [-r RULES] [--steps A-B] [-o OUT] [nsys options] -- COMMAND...\n"
-    "       nvtxauto run    [-r RULES] [--steps A-B] -- COMMAND...\n"
-    "       nvtxauto learn  [-o RULES] [-f] [--steps A-B] -- COMMAND...\n"
-    "       nvtxauto check  RULES...\n"
-    "       nvtxauto report TRACE... [--by VIEW] [--format FORMAT] [-o OUT]\n"
-    "       nvtxauto export TRACE... -o OUT.json[.gz]\n"
-    "       nvtxauto diff   BEFORE AFTER [--threshold PERCENT]\n"
+    "usage: nvtxauto profile [-r RULES] [--steps A-B] [-o FOLDER] [--counters] -- COMMAND...\n"
+    "       nvtxauto nsys    [-r RULES] [--steps A-B] [-o OUT] [nsys options] -- COMMAND...\n"
+    "       nvtxauto run     [-r RULES] [--steps A-B] -- COMMAND...\n"
+    "       nvtxauto learn   [-o RULES] [-f] [--steps A-B] -- COMMAND...\n"
+    "       nvtxauto check   RULES...\n"
+    "       nvtxauto report  TRACE... [--by VIEW] [--format FORMAT] [-o OUT]\n"
+    "       nvtxauto export  TRACE... -o OUT.json[.gz]\n"
+    "       nvtxauto diff    BEFORE AFTER [--threshold PERCENT]\n"
     "       nvtxauto --library-path | --version\n"
     "\n"
-    "  nsys    record the job with Nsight Systems, then print the report\n"
-    "  run     only preload the library, for a profiler that you start yourself\n"
-    "  learn   run the job for a few steps, and write its rules for you to edit\n"
-    "  check   list the problems in a rules file\n"
-    "  report  say which layer takes the time, and whether it uses the Tensor Cores\n"
-    "  export  write a trace for Perfetto and chrome://tracing\n"
-    "  diff    say how each layer's time changed between two traces\n"
+    "  profile  record the job, then print the report\n"
+    "  nsys     the same with Nsight Systems\n"
+    "  run      only preload the library, for a profiler that you start yourself\n"
+    "  learn    run the job for a few steps, and write its rules for you to edit\n"
+    "  check    list the problems in a rules file\n"
+    "  report   say which layer takes the time, and whether it uses the Tensor Cores\n"
+    "  export   write a trace for Perfetto and chrome://tracing\n"
+    "  diff     say how each layer's time changed between two traces\n"
     "\n"
-    "example: nvtxauto nsys -o train -- python train.py\n"
+    "example: nvtxauto profile -- python train.py\n"
     "More: nvtxauto SUBCOMMAND --help, and man nvtxauto\n";
 
 int main(int argc, char **argv)
 {
-    static const char *const names[] = {"check", "diff",   "export", "learn",
-                                        "nsys",  "report", "run"};
-    static int (*const mains[])(int, char **) = {check_main, diff_main,   export_main, learn_main,
-                                                 nsys_main,  report_main, run_main};
+    static const char *const names[] = {"check", "diff",    "export", "learn",
+                                        "nsys",  "profile", "report", "run"};
+    static int (*const mains[])(int, char **) = {check_main, diff_main,    export_main, learn_main,
+                                                 nsys_main,  profile_main, report_main, run_main};
 
     if (argc < 2) {
         fputs(help, stderr);

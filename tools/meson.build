@@ -1,6 +1,7 @@
 subdir('base')
 subdir('data')
 subdir('export')
+subdir('recorder')
 subdir('report')
 subdir('trace')
 
@@ -23,8 +24,10 @@ endforeach
 
 command = executable(
   'nvtxauto',
+  'attend.c',
   'check.c',
   'cli.c',
+  'closing_report.c',
   'install_paths.c',
   'job_setup.c',
   'learn/call_rules.c',
@@ -41,6 +44,8 @@ command = executable(
   'nsys_options.c',
   'nsys_report.c',
   'nsys_window.c',
+  'profile.c',
+  'profile_folder.c',
   'programs.c',
   'run.c',
   'supervise.c',

@@ -12,7 +12,6 @@
 #include "tools/nsys_options.h"
 #include "tools/nsys_report.h"
 #include "tools/nsys_window.h"
-#include "tools/programs.h"
 #include "tools/supervise.h"
 
 static const char help[] =
@@ -48,15 +47,6 @@ static void check_output(const struct nsys_options *options)
         fail(EXIT_FAILURE, "%s exists; choose another -o, or add --force-overwrite=true", report);
     free(folder);
     free(report);
-}
-
-static void check_command(const char *name)
-{
-    char *found = find_program(name);
-
-    if (!found)
-        fail(EXIT_NOT_FOUND, "cannot run '%s': there is no such program", name);
-    free(found);
 }
 
 static char **joined(char **first, char *const *second)

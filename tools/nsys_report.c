@@ -11,22 +11,13 @@
 #include "ranges/text.h"
 #include "tools/base/output.h"
 #include "tools/cli.h"
-#include "tools/install_paths.h"
-#include "tools/supervise.h"
+#include "tools/closing_report.h"
 
 #define SUFFIX ".nsys-rep"
 
 char *nsys_report_path(const char *output)
 {
     return formatted("%s%s", output, has_extension(output, SUFFIX) ? "" : SUFFIX);
-}
-
-static void add_literally(struct text *pattern, const char *text, size_t length)
-{
-    for (size_t i = 0; i < length; i++) {
-        text_add(pattern, strchr("*?[\\", text[i]) ? "\\" : "");
-        text_add_bytes(pattern, text + i, 1);
-    }
 }
 
 /* nsys fills in %q{VARIABLE}, %h for the host, %p for a pid and %n for the first free number. */
@@ -41,12 +32,12 @@ static char *glob_for(const char *path)
         if (brace) {
             char *name = formatted("%.*s", (int)(brace - path - 3), path + 3);
             const char *value = getenv(name) ?: "";
-            add_literally(&pattern, value, strlen(value));
+            text_add_for_glob(&pattern, value, strlen(value));
             free(name);
         } else if (*path != '%' || !path[1] || path[1] == '%') {
-            add_literally(&pattern, path, 1);
+            text_add_for_glob(&pattern, path, 1);
         } else if (path[1] == 'h') {
-            add_literally(&pattern, host, strlen(host));
+            text_add_for_glob(&pattern, host, strlen(host));
         } else {
             text_add(&pattern, "[0-9]*");
         }
@@ -90,18 +81,7 @@ void nsys_report_print(const struct nsys_report *report, const char *layers_from
     }
     if (count > 1) /* they may be other jobs' */
         warn_user("%zu traces appeared meanwhile; choose among them with nvtxauto report", count);
-    if (count == 1) {
-        char *line[8] = {(char *)command_path(), "report"}, **next = line + 2;
-        if (!isatty(STDERR_FILENO))
-            *next++ = "--top=25";
-        if (layers_from)
-            *next++ = formatted("--layers-from=%s", layers_from);
-        *next++ = "--";
-        *next = written;
-        if (supervisor_run_afterwards(line) != EXIT_SUCCESS)
-            warn_user("the trace is in %s", written);
-        else if (isatty(STDERR_FILENO))
-            warn_user("for calls, kernels, steps and a web page, see nvtxauto report --help");
-    }
+    if (count == 1)
+        closing_report_print(written, layers_from);
     globfree(&matches);
 }

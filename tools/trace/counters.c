@@ -1,5 +1,6 @@
 #include "tools/trace/counters.h"
 
+#include <math.h>
 #include <sys/param.h>
 
 static const double ALONE = 0.9;
@@ -59,6 +60,8 @@ struct counted counters_of(const struct gpu *gpu, const struct work *kernel)
 
     for (size_t i = first_sample(gpu, kernel); (ns = overlap(gpu, i, kernel)) >= 0; i++) {
         const struct counter_sample *sample = &gpu->samples.items[i];
+        if (isnan(sample->active))
+            continue;
         double part = ns ? ns / (double)sample->kernel_ns : 0;
         counted.sampled_ns += ns;
         counted.alone_ns += part >= ALONE ? ns : 0;

@@ -9,6 +9,7 @@ struct counted {
     double active_ns;
 };
 
+/* NAN is for a period that was not sampled. */
 void counters_add(struct gpu *gpu, int64_t time, double percent);
 void counters_finish(struct gpu *gpu);
 

@@ -1,23 +1,11 @@
 #include "tools/trace/load.h"
 
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "tools/base/quote.h"
 #include "tools/nsys_find.h"
 #include "tools/trace/join.h"
 #include "tools/trace/readers.h"
-
-static void refuse_repeats(const struct trace_options *options)
-{
-    struct map seen = {0};
-    struct stat status;
-
-    for (size_t i = 0; i < options->path_count; i++)
-        if (stat(options->paths[i], &status) == 0 &&
-            (*MAP_AT(&seen, int, status.st_dev, status.st_ino))++)
-            fail(EXIT_USAGE, "%s is given twice", options->paths[i]);
-}
 
 static enum role own_role(const struct label *label)
 {
@@ -126,9 +114,7 @@ struct trace *trace_load(const struct trace_options *options, bool keeps_foreign
 {
     struct trace *trace = trace_new(keeps_foreign_ranges || options->layers_from);
 
-    refuse_repeats(options);
-    for (size_t i = 0; i < options->path_count; i++)
-        trace_read_file(trace, options->paths[i]);
+    trace_read_all(trace, options->paths, options->path_count);
     give_roles(trace, options->layers_from);
     name_processes(trace);
     note_flaws(trace);

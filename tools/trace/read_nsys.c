@@ -122,17 +122,6 @@ static void read_ranges(struct reader *reader)
         trace_add_foreign_domain(reader->trace, (*domain)->name);
 }
 
-/* "cudaLaunchKernel_v7000" is cudaLaunchKernel. */
-static uint32_t api_named(struct trace *trace, const char *versioned)
-{
-    const char *version = strstr(versioned, "_v") ?: strchr(versioned, '\0');
-    char *name = formatted("%.*s", (int)(version - versioned), versioned);
-    uint32_t api = trace_api(trace, name);
-
-    free(name);
-    return api;
-}
-
 static void read_launches(struct reader *reader)
 {
     struct table_rows *rows = database_select(
@@ -142,8 +131,8 @@ static void read_launches(struct reader *reader)
         uint32_t thread = thread_of(reader, number_in(rows, 2));
         uint32_t *api = MAP_AT(&reader->apis, uint32_t, number_in(rows, 4));
         if (!*api)
-            *api = 1 +
-                   api_named(reader->trace, database_string(reader->database, rows, 4) ?: "launch");
+            *api = 1 + api_of_versioned_name(
+                           reader->trace, database_string(reader->database, rows, 4) ?: "launch");
         if (!is_null_in(rows, 3))
             trace_add_launch(
                 reader->trace,

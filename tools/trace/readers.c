@@ -6,6 +6,8 @@
 #include <unistd.h>
 
 #include "tools/base/output.h"
+#include "tools/trace/read_recording.h"
+#include "tools/trace/recording_folder.h"
 
 #define SQLITE_MAGIC "SQLite format 3"
 #define NSYS_MAGIC "NVIDIA Tegra Profiler Report"
@@ -51,7 +53,8 @@ static bool has_no_log(const char *path, const unsigned char *header)
 
 static noreturn void refuse(const char *path, const unsigned char *header)
 {
-    const char *hint = "nvtxauto reads a .nsys-rep, its SQLite export or an nvprof database";
+    const char *hint =
+        "nvtxauto reads its own recordings, a .nsys-rep, its SQLite export or an nvprof database";
 
     if (starts_with(header, "\x1f\x8b") || starts_with(header, "PK\3\4") ||
         starts_with(header, "\3757zXZ") || starts_with(header, "\x28\xb5\x2f\xfd"))
@@ -81,40 +84,104 @@ bool is_profilers_file(const char *path)
     struct stat status;
 
     read_header(path, header, &status);
-    return starts_with(header, NSYS_MAGIC) || starts_with(header, SQLITE_MAGIC);
+    return recording_has_magic(header) || starts_with(header, NSYS_MAGIC) ||
+           starts_with(header, SQLITE_MAGIC);
 }
 
-static struct database open_by_content(struct trace *trace, const char *path)
+struct reading {
+    struct trace *trace;
+    struct recordings recordings;
+    struct map seen;
+};
+
+static void read_database(struct trace *trace, const char *path, const unsigned char *header,
+                          uint64_t size)
 {
-    unsigned char header[SQLITE_HEADER_BYTES] = {0};
-    struct stat status;
+    struct database database;
 
-    if (!read_header(path, header, &status))
-        fail(EXIT_TROUBLE, "cannot read %s: %s", path, strerror(errno));
-    if (!S_ISREG(status.st_mode))
-        fail(EXIT_TROUBLE, "%s is %s; give a trace file", path,
-             S_ISDIR(status.st_mode) ? "a folder" : "a pipe or a device");
-    if (status.st_size == 0)
-        fail(EXIT_TROUBLE, "%s is empty", path);
-    if (starts_with(header, NSYS_MAGIC))
-        return nsys_export(trace, path);
-    if (!starts_with(header, SQLITE_MAGIC))
-        refuse(path, header);
-    check_is_whole(path, header, status.st_size);
-    return database_open(trace, path, path, has_no_log(path, header));
-}
-
-void trace_read_file(struct trace *trace, const char *path)
-{
-    struct database database = open_by_content(trace, path);
-    struct trace_file *file = NEW(struct trace_file);
-
-    *file =
-        (struct trace_file){.path = trace_text(trace, path), .first = INT64_MAX, .last = INT64_MIN};
-    VECTOR_ADD(trace->files, file);
+    if (starts_with(header, NSYS_MAGIC)) {
+        database = nsys_export(trace, path);
+    } else {
+        if (!starts_with(header, SQLITE_MAGIC))
+            refuse(path, header);
+        check_is_whole(path, header, size);
+        database = database_open(trace, path, path, has_no_log(path, header));
+    }
     if (!nvprof_read(&database) && !nsys_read(&database))
         fail(EXIT_TROUBLE,
              "%s is not a trace: it is an SQLite database with none of nsys's or nvprof's tables",
              path);
     database_close(&database);
+}
+
+static void read_file(struct reading *reading, const char *path)
+{
+    unsigned char header[SQLITE_HEADER_BYTES] = {0};
+    struct trace_file *file = NEW(struct trace_file);
+    struct stat status;
+
+    if (!read_header(path, header, &status))
+        fail(EXIT_TROUBLE, "cannot read %s: %s", path, strerror(errno));
+    if (!S_ISREG(status.st_mode))
+        fail(EXIT_TROUBLE, "%s is a pipe or a device; give a trace file", path);
+    if ((*MAP_AT(&reading->seen, int, status.st_dev, status.st_ino))++)
+        fail(EXIT_USAGE, "%s is given twice", path);
+    if (status.st_size == 0)
+        fail(EXIT_TROUBLE, "%s is empty", path);
+    *file = (struct trace_file){
+        .path = trace_text(reading->trace, path), .first = INT64_MAX, .last = INT64_MIN};
+    VECTOR_ADD(reading->trace->files, file);
+    if (recording_has_magic(header))
+        recording_read(&reading->recordings, reading->trace, path);
+    else
+        read_database(reading->trace, path, header, status.st_size);
+}
+
+static void read_folder(struct reading *reading, const char *path)
+{
+    struct recording_folder folder = recording_folder_read(path);
+
+    if (!folder.entries.count && !folder.unreadable.count)
+        fail(EXIT_TROUBLE,
+             "%s is a folder with no recording (*" RECORDING_SUFFIX ") in it; give a trace file",
+             path);
+    if (!folder.entries.count)
+        read_file(reading, folder.unreadable.items[0]); /* which says what is wrong with it */
+    VECTOR_EACH (entry, folder.entries)
+        if (entry->is_chosen)
+            read_file(reading, entry->path);
+    if (folder.entries.count && folder.unreadable.count)
+        trace_note(reading->trace, "%s%s left out: empty, cut off in the header, or no recording",
+                   folder.unreadable.items[0],
+                   folder.unreadable.count > 1 ? " and others are" : " is");
+    if (folder.left_out)
+        trace_note(reading->trace,
+                   "this is the latest run in %s; to read its %zu earlier %s, give %s", path,
+                   folder.left_out, folder.left_out == 1 ? "file" : "files",
+                   folder.left_out == 1 ? "its name" : "their names");
+    recording_folder_free(&folder);
+}
+
+void trace_read_all(struct trace *trace, char *const *paths, size_t count)
+{
+    struct reading reading = {.trace = trace};
+    struct stat status;
+
+    for (size_t i = 0; i < count; i++) {
+        if (stat(paths[i], &status) == 0 && S_ISDIR(status.st_mode))
+            read_folder(&reading, paths[i]);
+        else
+            read_file(&reading, paths[i]);
+    }
+    recordings_finish(&reading.recordings, trace);
+}
+
+uint32_t api_of_versioned_name(struct trace *trace, const char *versioned)
+{
+    const char *version = strstr(versioned, "_v") ?: strchr(versioned, '\0');
+    char *name = formatted("%.*s", (int)(version - versioned), versioned);
+    uint32_t api = trace_api(trace, name);
+
+    free(name);
+    return api;
 }

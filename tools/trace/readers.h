@@ -5,10 +5,12 @@
 
 #define UNNAMED "(no name)"
 
-/* Tells the kind from the content. Ends the command on trouble. */
-void trace_read_file(struct trace *trace, const char *path);
+/* Tells each one's kind from its content. A folder stands for the latest run that was recorded into
+ * it. Ends the command on trouble. */
+void trace_read_all(struct trace *trace, char *const *paths, size_t count);
 
-/* Whether the path is an SQLite file or a .nsys-rep, which no output should replace. */
+/* Whether the path is a recording, an SQLite file or a .nsys-rep, which no output should replace.
+ */
 bool is_profilers_file(const char *path);
 
 /* False where the database is not of their kind. */
@@ -20,3 +22,6 @@ void nsys_read_gpus(struct database *database, size_t first_stream);
 
 /* Has nsys export a .nsys-rep to a scratch file, and opens that. */
 struct database nsys_export(struct trace *trace, const char *path);
+
+/* "cudaLaunchKernel_v7000" is cudaLaunchKernel. */
+uint32_t api_of_versioned_name(struct trace *trace, const char *versioned);

@@ -6,6 +6,7 @@ trace.kernels.to_pandas()
 """
 
 from nvtxauto._command import Error
+from nvtxauto._flush import flush
 from nvtxauto._trace import Records, Trace, load
 
-__all__ = ["Error", "Records", "Trace", "load"]
+__all__ = ["Error", "Records", "Trace", "flush", "load"]

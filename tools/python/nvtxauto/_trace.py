@@ -10,6 +10,7 @@ from itertools import islice
 from typing import Any
 
 from nvtxauto._command import output_lines
+from nvtxauto._flush import own_trace
 
 Record = dict[str, Any]
 
@@ -64,15 +65,17 @@ class Trace:
 
 
 def load(
-    trace: str | os.PathLike[str],
+    trace: str | os.PathLike[str] | None = None,
     *more_traces: str | os.PathLike[str],
     steps: str | int | None = None,
     layers_from: str | None = None,
 ) -> Trace:
-    """Reads a .nsys-rep, its SQLite export or an nvprof database, or several as one.
+    """Reads a recording, a .nsys-rep, its SQLite export or an nvprof database, or several as one.
 
+    With none it reads this process's own recording, as far as `flush` has written it.
     `steps` and `layers_from` are the command's --steps ("20-25", "steady") and --layers-from.
     """
     options = {"--steps": steps, "--layers-from": layers_from}
     chosen = [f"{name}={value}" for name, value in options.items() if value is not None]
-    return Trace([*chosen, "--", *(os.path.abspath(path) for path in (trace, *more_traces))])
+    paths = (own_trace() if trace is None else trace, *more_traces)
+    return Trace([*chosen, "--", *map(os.path.abspath, map(os.fspath, paths))])

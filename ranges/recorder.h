@@ -1,0 +1,13 @@
+/* With NVTXAUTO_OUTPUT, makes our recorder the process's NVTX tool, and passes it requests. */
+#pragma once
+
+#include "config/recording.h"
+
+/* At the first GPU call, before NVTX is used. Says why, if the recorder is wanted and not there. */
+void recorder_prepare(void);
+
+/* Whether NVTXAUTO_OUTPUT asks for it, whatever came of that. */
+bool recorder_is_wanted(void);
+
+/* Does nothing under any other tool. */
+void recorder_request(enum request request);

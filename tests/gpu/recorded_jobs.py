@@ -1,0 +1,119 @@
+"""Jobs that put the recorder to the test: python recorded_jobs.py NAME"""
+
+import json
+import os
+import signal
+import sys
+import time
+
+import jobs
+import torch
+
+
+def own_profiler(steps_before=0):
+    step = jobs.dense()
+    for _ in range(steps_before):
+        step()
+    with torch.profiler.profile() as profile:
+        for _ in range(5):
+            step()
+    step()
+    print(sum(event.device_type.name == "CUDA" for event in profile.events()))
+
+
+def own_profiler_later():
+    own_profiler(steps_before=10)
+
+
+def busy_step():
+    """Ten kernels of about 2 ms, and no wait, so that the GPU runs far behind."""
+    layer = torch.nn.Linear(8192, 8192, bias=False, device="cuda", dtype=torch.bfloat16)
+    model = torch.nn.Sequential(*[layer] * 10).requires_grad_(False)
+    x = torch.zeros(8192, 8192, device="cuda", dtype=torch.bfloat16)
+    return lambda: model(x)
+
+
+def behind():
+    step = busy_step()
+    for _ in range(20):
+        step()
+
+
+def flushing():
+    import nvtxauto
+
+    step = busy_step()
+    for _ in range(20):
+        step()
+    nvtxauto.flush()
+    print(json.dumps(nvtxauto.load().calls))
+
+
+def killed():
+    step, start = busy_step(), time.monotonic()
+    while time.monotonic() - start < 5:
+        step()
+    os.kill(os.getpid(), signal.SIGKILL)
+
+
+def slow_capture():
+    """Long enough for the recorder's thread to collect in the middle of it."""
+    model, loss_of = jobs.dense_model(torch)
+    with torch.no_grad():
+        expected = loss_of(model).item()
+        graph = torch.cuda.CUDAGraph()
+        with torch.cuda.graph(graph):
+            time.sleep(0.7)
+            loss = loss_of(model)
+            time.sleep(0.7)
+    for _ in range(5):
+        graph.replay()
+        assert loss.item() == expected
+
+
+def ranks(slow_rank="none"):
+    """Two NCCL ranks can share one GPU if they seem to be on two hosts."""
+    rank = os.environ["RANK"]
+    os.environ |= {"NCCL_HOSTID": rank, "NCCL_SOCKET_IFNAME": "lo"}
+    torch.cuda.set_device(int(rank) % torch.cuda.device_count())
+    torch.distributed.init_process_group("nccl")
+    model, _ = jobs.dense_model(torch)
+    model = torch.nn.parallel.DistributedDataParallel(model)
+    optimizer = torch.optim.SGD(model.parameters(), lr=1e-3)
+    data = torch.utils.data.TensorDataset(torch.randn(30 * 128, 8))
+    for (x,) in torch.utils.data.DataLoader(data, batch_size=128, num_workers=2):
+        time.sleep(0.05 * (rank == slow_rank))
+        optimizer.zero_grad()
+        loss = model(x.cuda()).mean()
+        loss.backward()
+        optimizer.step()
+        loss.item()
+    torch.distributed.destroy_process_group()
+
+
+def tensor_kernels(rounds="300"):
+    """Back to back, kernels of 0.1 to 2 ms that keep the tensor pipe busy to different degrees."""
+
+    def product(m, n, k, dtype=torch.bfloat16):
+        a, b = (torch.ones(size, device="cuda", dtype=dtype) for size in [(m, k), (k, n)])
+        return lambda: a @ b
+
+    torch.backends.cuda.matmul.allow_tf32 = True
+    plain = torch.ones(1 << 26, device="cuda")
+    kernels = [
+        product(8192, 8192, 8192),
+        plain.sin,
+        product(4096, 4096, 2560),
+        product(32768, 64, 8192),
+        product(16384, 8192, 256),
+        product(4096, 4096, 2048, torch.float32),
+        product(4096, 4098, 1026, torch.float16),
+    ]
+    for _ in range(int(rounds)):
+        for kernel in kernels:
+            kernel()
+        torch.cuda.synchronize()
+
+
+if __name__ == "__main__":
+    globals()[sys.argv[1]](*sys.argv[2:])

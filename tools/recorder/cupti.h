@@ -1,0 +1,48 @@
+/* The CUPTI that the job or its environment has. Nothing is linked to it. */
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_callbacks.h>
+#include <cupti_version.h>
+#include <stdbool.h>
+
+#define CUPTI_FUNCTIONS(EACH)                                                                      \
+    EACH(ActivityDisable)                                                                          \
+    EACH(ActivityEnable)                                                                           \
+    EACH(ActivityFlushAll)                                                                         \
+    EACH(ActivityGetNextRecord)                                                                    \
+    EACH(ActivityGetNumDroppedRecords)                                                             \
+    EACH(ActivityRegisterCallbacks)                                                                \
+    EACH(ActivityRegisterTimestampCallback)                                                        \
+    EACH(EnableCallback)                                                                           \
+    EACH(GetCallbackName)                                                                          \
+    EACH(GetDeviceId)                                                                              \
+    EACH(GetGraphNodeId)                                                                           \
+    EACH(GetResultString)                                                                          \
+    EACH(GetVersion)                                                                               \
+    EACH(Subscribe)                                                                                \
+    EACH(Unsubscribe)
+
+#define CUPTI_POINTER(name) typeof(cupti##name) *name;
+
+extern struct cupti {
+    void *library;
+    char *path;
+    CUPTI_FUNCTIONS(CUPTI_POINTER)
+
+    /* CUPTI's clock is ours plus this. It keeps near its usual one, for a client that follows us.
+     */
+    int64_t clock_offset;
+} cupti;
+
+/* Fills `cupti`. Gives NULL, or why it could not. */
+const char *cupti_load(void);
+
+const char *cupti_describe(CUptiResult result);
+
+/* NULL if the library, which may be NULL too, lacks it. The job's dlerror is not left set. */
+void *cupti_function_in(void *library, const char *name);
+
+/* From the driver, if the job has loaded it. */
+void *cupti_driver_function(const char *name);
+#define DRIVER(name) ((typeof(name) *)cupti_driver_function(#name))

@@ -1,0 +1,18 @@
+/* The GPUs that the process uses, by CUDA's numbers for them. */
+#pragma once
+
+#include "tools/recorder/cupti.h"
+
+enum { MAX_DEVICES = 64 };
+
+/* Cheap enough for every launch. */
+void devices_note_context(CUcontext context);
+
+/* A bit for each. */
+uint64_t devices_in_use(void);
+
+/* Records the name and size of those that are new. Not from inside a callback. */
+void devices_describe(void);
+
+/* All zeros if the driver does not say. */
+CUuuid devices_uuid(int number);

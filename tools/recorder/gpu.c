@@ -1,0 +1,216 @@
+#include "tools/recorder/gpu.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "config/vocabulary.h"
+#include "ranges/log.h"
+#include "tools/recorder/clock.h"
+#include "tools/recorder/cupti.h"
+#include "tools/recorder/devices.h"
+#include "tools/recorder/gpu_calls.h"
+#include "tools/recorder/gpu_work.h"
+#include "tools/recorder/sampler.h"
+#include "tools/recorder/session.h"
+#include "tools/recorder/stream.h"
+
+static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                                           CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
+                                           CUPTI_ACTIVITY_KIND_MEMSET};
+
+/* Held across CUPTI's calls. These can start the driver, which then calls gpu_attach_early. */
+static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static _Thread_local bool holds_lock;
+
+static _Atomic enum { DETACHED, ATTACHED, FINISHED } state;
+static CUpti_SubscriberHandle subscriber;
+static bool is_on, is_child;
+
+static bool take_lock(void)
+{
+    return !is_child && !holds_lock && (holds_lock = pthread_mutex_lock(&lock) == 0);
+}
+
+static void drop_lock(void)
+{
+    holds_lock = false;
+    pthread_mutex_unlock(&lock);
+}
+
+bool gpu_is_calling_cupti(void)
+{
+    return holds_lock;
+}
+
+static uint64_t time_for_cupti(void)
+{
+    return (uint64_t)(clock_now() + cupti.clock_offset);
+}
+
+static CUptiResult switch_records(bool on)
+{
+    CUptiResult result = CUPTI_SUCCESS;
+
+    if (on == is_on)
+        return result;
+    is_on = on;
+    for (size_t i = 0; i < COUNT_OF(kinds); i++) {
+        CUptiResult own = (on ? cupti.ActivityEnable : cupti.ActivityDisable)(kinds[i]);
+        result = i == 0 ? own : result;
+    }
+    gpu_calls_watch_launches(subscriber, on);
+    return result;
+}
+
+static bool is_wanted(void)
+{
+    return !session.is_paused && !streams_are_closed;
+}
+
+/* Gives NULL, or why it could not. */
+static const char *attach(void)
+{
+    static char trouble[600];
+    const char *missing = cupti_load();
+
+    if (missing) {
+        snprintf(trouble, sizeof trouble,
+                 "%.400s. Get one with pip install nvidia-cuda-cupti (for CUDA 12, "
+                 "nvidia-cuda-cupti-cu12), or name it in " CUPTI_VARIABLE,
+                 missing);
+        return trouble;
+    }
+    cupti.clock_offset = clock_read(CLOCK_REALTIME) - clock_now();
+    CUptiResult result = gpu_calls_subscribe(&subscriber);
+    if (result == CUPTI_SUCCESS) {
+        result = cupti.ActivityRegisterTimestampCallback(time_for_cupti)
+                     ?: gpu_work_register() ?: switch_records(is_wanted());
+        if (result == CUPTI_SUCCESS) {
+            state = ATTACHED;
+            return NULL;
+        }
+        switch_records(false);
+        cupti.Unsubscribe(subscriber);
+    }
+    if (result == CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED)
+        return "another profiler or a debugger has CUPTI, which serves one at a time";
+    snprintf(trouble, sizeof trouble,
+             "%.400s does not work with this GPU or driver (%s); name another in " CUPTI_VARIABLE,
+             cupti.path, cupti_describe(result));
+    return trouble;
+}
+
+void gpu_attach_early(void)
+{
+    /* Whoever holds the lock may be waiting for the driver to start. */
+    if (is_child || holds_lock || !(holds_lock = pthread_mutex_trylock(&lock) == 0))
+        return;
+    if (state == DETACHED)
+        attach();
+    drop_lock();
+}
+
+/* The second is WSL's, and the third a Jetson's. */
+static bool has_gpu(void)
+{
+    return access("/dev/nvidiactl", F_OK) == 0 || access("/dev/dxg", F_OK) == 0 ||
+           access("/dev/nvmap", F_OK) == 0;
+}
+
+void gpu_start(void)
+{
+    if (streams_are_closed || !take_lock())
+        return;
+    const char *trouble = state == DETACHED ? attach() : NULL;
+    drop_lock();
+    if (trouble) {
+        session_note("only host ranges are recorded, with no GPU time: %s",
+                     has_gpu() || secure_getenv(CUPTI_VARIABLE)
+                         ? trouble
+                         : "this machine has no NVIDIA GPU, or its container was given none "
+                           "(docker run --gpus all)");
+        return;
+    }
+    log_line(LOG_INFO, "GPU work is recorded with %s", cupti.path);
+    if (settings_want_counters())
+        sampler_start();
+}
+
+void gpu_follow_session(void)
+{
+    if (!take_lock())
+        return;
+    if (session.is_paused && !session.has_started)
+        gpu_work_skip_all_so_far();
+    /* Switching on allocates GPU memory, which would break a capture. gpu_collect tries again. */
+    if (state == ATTACHED && session.captures <= 0)
+        switch_records(is_wanted());
+    drop_lock();
+    sampler_await();
+}
+
+static bool collect(uint32_t flags)
+{
+    if (!take_lock())
+        return false;
+    bool is_attached = state == ATTACHED;
+    if (is_attached) {
+        if (session.captures <= 0)
+            switch_records(is_wanted());
+        cupti.ActivityFlushAll(flags);
+        gpu_work_count_dropped();
+        devices_describe();
+    }
+    drop_lock();
+    return is_attached;
+}
+
+void gpu_collect(void)
+{
+    collect(0);
+}
+
+/* CUPTI keeps a buffer back while it has an unfinished record. Waiting on the GPU ourselves would
+ * break a capture, and could last for ever. */
+bool gpu_drain(int64_t patience_ns)
+{
+    int64_t deadline = clock_now() + patience_ns;
+    uint64_t newest = gpu_work_newest_buffer();
+
+    while (collect(0) && gpu_work_awaits_buffer_up_to(newest)) {
+        if (clock_now() >= deadline)
+            return false;
+        clock_sleep(MILLISECOND);
+    }
+    sampler_catch_up();
+    return true;
+}
+
+bool gpu_finish(int64_t patience_ns)
+{
+    if (state != ATTACHED)
+        return false;
+    gpu_drain(patience_ns);
+    sampler_finish();
+    if (!take_lock())
+        return false;
+    bool is_attached = state == ATTACHED;
+    if (is_attached) {
+        switch_records(false);
+        cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
+        gpu_work_count_dropped();
+        cupti.Unsubscribe(subscriber);
+    }
+    state = FINISHED;
+    drop_lock();
+    return is_attached;
+}
+
+bool gpu_start_child(void)
+{
+    is_child = state != DETACHED;
+    state = is_child ? FINISHED : DETACHED;
+    lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    return is_child;
+}

@@ -1,0 +1,119 @@
+#include "tools/recorder/gpu_calls.h"
+
+#include <fnmatch.h>
+
+#include "config/vocabulary.h"
+#include "tools/recorder/clock.h"
+#include "tools/recorder/devices.h"
+#include "tools/recorder/host.h"
+#include "tools/recorder/session.h"
+
+/* Calls are chosen by name, so that those of a later CUDA are not missed. */
+enum { MAX_CALLBACK_ID = 2048 };
+
+static enum call_kind { IGNORED, STARTS_WORK, BEGINS_CAPTURE, ENDS_CAPTURE } kinds[MAX_CALLBACK_ID];
+
+static enum call_kind kind_of(const char *name)
+{
+    static const struct {
+        const char *pattern;
+        enum call_kind kind;
+    } known[] = {
+        {"cuLaunchHostFunc*", IGNORED},
+        {"cuLaunch*", STARTS_WORK},
+        {"cuGraphLaunch*", STARTS_WORK},
+        {"cuMemcpy*", STARTS_WORK},
+        {"cuMemset*", STARTS_WORK},
+        {"cuStreamBeginCapture*", BEGINS_CAPTURE},
+        {"cuStreamEndCapture*", ENDS_CAPTURE},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(known); i++)
+        if (fnmatch(known[i].pattern, name, 0) == 0)
+            return known[i].kind;
+    return IGNORED;
+}
+
+static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
+{
+    if (call->callbackSite == CUPTI_API_ENTER) {
+        *call->correlationData = (uint64_t)clock_now();
+        return;
+    }
+    const CUresult *result = call->functionReturnValue;
+    bool has_failed = result && *result != CUDA_SUCCESS;
+    struct record_launch record = {
+        {RECORD_LAUNCH, has_failed ? LAUNCH_HAS_FAILED : 0, 0, call->correlationId},
+        .start = (int64_t)*call->correlationData,
+        .end = clock_now(),
+        .api = id};
+
+    /* A capture that went wrong ends too, with an error. */
+    if (kinds[id] == ENDS_CAPTURE && session.captures > 0)
+        session.captures--;
+    else if (kinds[id] == BEGINS_CAPTURE && !has_failed)
+        session.captures++;
+    else if (kinds[id] == STARTS_WORK)
+        devices_note_context(call->context);
+    else
+        return;
+    /* Callbacks may have been switched on while the call ran. */
+    if (record.start > 0 && record.start <= record.end)
+        host_add(&record, sizeof record);
+}
+
+static void on_graph_node(CUpti_CallbackId id, const CUpti_GraphData *graph)
+{
+    struct record_graph_node record = {{.type = RECORD_GRAPH_NODE}, .time = clock_now()};
+    bool is_copy = id == CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED;
+
+    if (!graph || (session.is_paused && !is_copy && session.captures <= 0))
+        return;
+    if (cupti.GetGraphNodeId(graph->node, &record.node) == CUPTI_SUCCESS &&
+        (!is_copy || cupti.GetGraphNodeId(graph->originalNode, &record.original) == CUPTI_SUCCESS))
+        host_add(&record, sizeof record);
+}
+
+static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                        const void *data)
+{
+    const CUpti_ResourceData *resource = data;
+
+    (void)unused;
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID)
+        on_call(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+        devices_note_context(resource->context);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_graph_node(id, resource->resourceDescriptor);
+}
+
+CUptiResult gpu_calls_subscribe(CUpti_SubscriberHandle *subscriber)
+{
+    static const CUpti_CallbackId resources[] = {CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+                                                 CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                                                 CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED};
+    CUptiResult result = cupti.Subscribe(subscriber, on_callback, NULL);
+
+    for (size_t i = 0; result == CUPTI_SUCCESS && i < COUNT_OF(resources); i++)
+        cupti.EnableCallback(true, *subscriber, CUPTI_CB_DOMAIN_RESOURCE, resources[i]);
+    for (CUpti_CallbackId id = 1; result == CUPTI_SUCCESS && id < MAX_CALLBACK_ID; id++) {
+        struct record_head head = {.type = RECORD_API_NAME, .id = id};
+        const char *name = NULL;
+        if (cupti.GetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) != CUPTI_SUCCESS || !name)
+            continue;
+        kinds[id] = kind_of(name);
+        if (kinds[id] != IGNORED)
+            streams_add_shared(STREAM_NAMES, &head, sizeof head, name);
+        if (kinds[id] > STARTS_WORK)
+            cupti.EnableCallback(true, *subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+    }
+    return result;
+}
+
+void gpu_calls_watch_launches(CUpti_SubscriberHandle subscriber, bool is_on)
+{
+    for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++)
+        if (kinds[id] == STARTS_WORK)
+            cupti.EnableCallback(is_on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}

@@ -1,0 +1,15 @@
+/* Lends CUPTI its buffers, and turns the kernels, copies and memsets in them into our records. */
+#pragma once
+
+#include "tools/recorder/cupti.h"
+
+CUptiResult gpu_work_register(void);
+
+void gpu_work_count_dropped(void);
+
+/* For work from before a step window was known of. */
+void gpu_work_skip_all_so_far(void);
+
+/* Buffers are numbered as they are lent. */
+uint64_t gpu_work_newest_buffer(void);
+bool gpu_work_awaits_buffer_up_to(uint64_t number);

@@ -1,0 +1,192 @@
+#include "tools/recorder/sampler.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tools/recorder/clock.h"
+#include "tools/recorder/devices.h"
+#include "tools/recorder/guest.h"
+#include "tools/recorder/pm_sampling.h"
+#include "tools/recorder/session.h"
+#include "tools/recorder/stream.h"
+
+#define TUNE(name, value) (getenv(name) ? atoll(getenv(name)) : value)
+
+enum { PERIODS_IN_RECORD = 500 };
+static const int64_t poll_ns = 2 * MILLISECOND, patience_ns = 5 * SECOND;
+static const int64_t longest_period_ns = MILLISECOND;
+
+static struct sampler {
+    int device;
+    _Atomic enum { UNSTARTED, IDLE, SAMPLING, DONE } state;
+    _Atomic int64_t recorded_until;
+    struct stream stream;
+    struct record_samples *record;
+    size_t count;
+    int64_t end; /* of the record's last period */
+} samplers[MAX_DEVICES];
+
+static atomic_bool has_started, is_finishing;
+
+static void write_record(struct sampler *sampler)
+{
+    if (sampler->count)
+        stream_add(&sampler->stream, sampler->record,
+                   sizeof *sampler->record + sampler->count * sizeof(struct period), NULL);
+    sampler->count = 0;
+}
+
+static void take(void *taker, struct pm_sample sample)
+{
+    struct sampler *sampler = taker;
+
+    /* The first after a start has no true beginning. */
+    if (sample.end <= sample.start || sample.end - sample.start > longest_period_ns ||
+        !isfinite(sample.tensor_percent))
+        return;
+    if (sampler->count == PERIODS_IN_RECORD || llabs(sample.start - sampler->end) > 1000)
+        write_record(sampler);
+    if (!sampler->count)
+        sampler->end = sampler->record->start = sample.start;
+    sampler->record->periods[sampler->count++] =
+        (struct period){(uint32_t)(sample.end - sampler->end), (float)sample.tensor_percent};
+    sampler->end = sample.end;
+}
+
+static bool is_due(void)
+{
+    return !session.is_paused && !is_finishing && !streams_are_closed;
+}
+
+static CUptiResult sample(struct sampler *sampler, struct pm_sampling *sampling)
+{
+    CUptiResult result = CUPTI_SUCCESS;
+
+    while (result == CUPTI_SUCCESS && !is_finishing && !streams_are_closed) {
+        if (!is_due()) {
+            sampler->state = IDLE;
+            clock_sleep(poll_ns);
+            continue;
+        }
+        if ((result = pm_switch(sampling, true)) != CUPTI_SUCCESS)
+            break;
+        sampler->state = SAMPLING;
+        do {
+            clock_sleep(TUNE("PM_SLEEP", 20) * MILLISECOND);
+            int64_t now = clock_now();
+            if (TUNE("PM_BURST", 0))
+                break;
+            result = pm_read(sampling, take, sampler);
+            write_record(sampler);
+            sampler->recorded_until = now;
+        } while (result == CUPTI_SUCCESS && is_due());
+        int64_t now = clock_now();
+        result = pm_switch(sampling, false) ?: result ?: pm_read(sampling, take, sampler);
+        write_record(sampler);
+        sampler->recorded_until = now;
+    }
+    return result;
+}
+
+static void explain(CUptiResult result, int device)
+{
+    const char *cause = cupti_describe(result);
+
+    if (result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES)
+        cause = "counters are denied; run as root or with CAP_SYS_ADMIN, or load the driver with "
+                "NVreg_RestrictProfilingToAdminUsers=0";
+    else if (result == CUPTI_ERROR_API_NOT_IMPLEMENTED)
+        cause = "sampling needs the CUPTI of CUDA 12.6 or later";
+    session_note(
+        "GPU %d's Tensor Core activity is not sampled (share and efficiency do without): %s",
+        device, cause);
+}
+
+static void *run_sampler(void *argument)
+{
+    struct sampler *sampler = argument;
+    struct pm_sampling *sampling = NULL;
+    CUptiResult result = CUPTI_ERROR_OUT_OF_MEMORY;
+
+    sampler->stream.kind = STREAM_SAMPLES;
+    sampler->record = malloc(sizeof *sampler->record + PERIODS_IN_RECORD * sizeof(struct period));
+    if (sampler->record) {
+        sampler->record->head =
+            (struct record_head){.type = RECORD_SAMPLES, .id = (uint32_t)sampler->device};
+        result = pm_open(&sampling, sampler->device);
+    }
+    if (sampling) {
+        result = sample(sampler, sampling);
+        pm_close(sampling);
+    }
+    if (result != CUPTI_SUCCESS)
+        explain(result, sampler->device);
+    free(sampler->record);
+    sampler->state = DONE;
+    return NULL;
+}
+
+static void *watch_for_devices(void *unused)
+{
+    for (uint64_t known = 0; !is_finishing && !streams_are_closed; clock_sleep(poll_ns)) {
+        for (int device = 0; device < MAX_DEVICES && session.captures <= 0; device++) {
+            if (!((devices_in_use() & ~known) >> device & 1))
+                continue;
+            known |= UINT64_C(1) << device;
+            samplers[device].device = device;
+            if (!guest_start_thread("nvtxauto pm", run_sampler, &samplers[device]))
+                samplers[device].state = DONE;
+        }
+    }
+    return unused;
+}
+
+static void wait_until_all(bool (*is_ready)(const struct sampler *, int64_t))
+{
+    int64_t start = clock_now();
+
+    for (int device = 0; has_started && device < MAX_DEVICES; device++)
+        while (devices_in_use() >> device & 1 && samplers[device].state != DONE &&
+               !is_ready(&samplers[device], start) && clock_now() - start < patience_ns)
+            clock_sleep(poll_ns);
+}
+
+static bool is_as_due(const struct sampler *sampler, int64_t unused)
+{
+    (void)unused;
+    return !is_due() || session.captures > 0 || sampler->state == SAMPLING;
+}
+
+static bool has_caught_up(const struct sampler *sampler, int64_t time)
+{
+    return sampler->state != SAMPLING || sampler->recorded_until >= time;
+}
+
+static bool is_never_ready(const struct sampler *sampler, int64_t time)
+{
+    (void)sampler, (void)time;
+    return false;
+}
+
+void sampler_start(void)
+{
+    has_started = guest_start_thread("nvtxauto pm", watch_for_devices, NULL);
+    sampler_await();
+}
+
+void sampler_await(void)
+{
+    wait_until_all(is_as_due);
+}
+
+void sampler_catch_up(void)
+{
+    wait_until_all(has_caught_up);
+}
+
+void sampler_finish(void)
+{
+    is_finishing = true;
+    wait_until_all(is_never_ready);
+}

@@ -1,0 +1,158 @@
+#include "tools/recorder/session.h"
+
+#include <dlfcn.h>
+#include <limits.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ranges/log.h"
+#include "tools/recorder/clock.h"
+#include "tools/recorder/gpu.h"
+#include "tools/recorder/guest.h"
+#include "tools/recorder/host.h"
+
+#define OWN_PROFILER "the job's own profiler, such as torch.profiler,"
+
+static const int64_t tick_ns = SECOND / 2, exit_patience_ns = 2 * SECOND,
+                     flush_patience_ns = 30 * SECOND;
+
+struct session session;
+
+static char *folder;
+static atomic_bool has_yielded;
+
+static void start_child(void)
+{
+    streams_are_closed |= gpu_start_child(); /* CUDA does not work after a fork */
+    streams_start_child();
+    host_start_child();
+}
+
+/* The preload has just set the variable, and jobs overwrite their environment. */
+__attribute__((constructor)) static void prepare(void)
+{
+    const char *output = secure_getenv(OUTPUT_VARIABLE);
+
+    UNNOTICED;
+    if (!output || !*output || settings_disabled() || recording_other_tool())
+        return;
+    if (!dlsym(RTLD_DEFAULT, "nvtxauto_v1_flush")) { /* no preload will ask us to start */
+        dlerror();
+        return;
+    }
+    log_set_level(settings_from_environment().log_level);
+    folder = strdup(output);
+    pthread_atfork(NULL, NULL, start_child);
+}
+
+bool session_is_wanted(void)
+{
+    return folder != NULL;
+}
+
+void session_note(const char *format, ...)
+{
+    struct record_head head = {.type = RECORD_NOTE};
+    char text[PATH_MAX / 4];
+    va_list arguments;
+
+    va_start(arguments, format);
+    vsnprintf(text, sizeof text, format, arguments);
+    va_end(arguments);
+    if (!streams_are_closed)
+        log_line(LOG_WARN, "%s", text);
+    streams_add_shared(STREAM_STATUS, &head, sizeof head, text);
+}
+
+static void *keep_writing_out(void *unused)
+{
+    while (!streams_are_closed) {
+        clock_sleep(tick_ns);
+        gpu_collect();
+        streams_write_out();
+    }
+    gpu_follow_session();
+    return unused;
+}
+
+static void finish(void)
+{
+    UNNOTICED;
+    gpu_finish(streams_are_closed ? 0 : exit_patience_ns);
+    streams_close(NULL);
+}
+
+static void start(void)
+{
+    const char *size = secure_getenv(MAX_SIZE_VARIABLE);
+    uint64_t max_size = DEFAULT_MAX_SIZE;
+
+    if (streams_are_closed)
+        return;
+    const char *fault = size && *size ? recording_parse_size(&max_size, size) : NULL;
+    if (fault)
+        log_line(LOG_WARN, MAX_SIZE_VARIABLE " is ignored: '%.60s' %s", size, fault);
+    streams_open(folder, max_size);
+    session.has_started = true;
+    if (has_yielded)
+        session_note(OWN_PROFILER " records the GPU work, so nvtxauto records host ranges alone");
+    else
+        gpu_start();
+    /* Late, so that it runs before CUDA and CUPTI are torn down. */
+    atexit(finish);
+    guest_start_thread("nvtxauto", keep_writing_out, NULL);
+}
+
+/* Steps with no GPU work would read as steps that took no GPU time, so they cannot follow others.
+ */
+static void yield(void)
+{
+    struct record_head head = {.type = RECORD_VOID_GPU};
+
+    if (gpu_is_calling_cupti() || atomic_exchange(&has_yielded, true))
+        return;
+    if (!gpu_finish(session.has_started ? exit_patience_ns : 0))
+        return;
+    if (session.steps > 1) {
+        streams_close(OWN_PROFILER " records from here on, since CUPTI serves one at a time");
+        return;
+    }
+    streams_add_shared(STREAM_STATUS, &head, sizeof head, NULL);
+    if (session.has_started)
+        session_note(OWN_PROFILER " records the GPU work, so nvtxauto records host ranges alone");
+}
+
+static void flush(void)
+{
+    if (!gpu_drain(flush_patience_ns))
+        log_line(LOG_WARN, "flush gave up after %d s, with GPU work still running",
+                 (int)(flush_patience_ns / SECOND));
+    streams_write_out();
+}
+
+void session_request(enum request request)
+{
+    UNNOTICED;
+
+    switch (request) {
+    case REQUEST_START: start(); break;
+    case REQUEST_FLUSH: flush(); break;
+    case REQUEST_YIELD: yield(); break;
+    case REQUEST_PAUSE:
+    case REQUEST_RESUME:
+        session.is_paused = request == REQUEST_PAUSE;
+        gpu_follow_session();
+        break;
+    }
+}
+
+/* The driver calls this as it starts, which is before the job's first copies. */
+__attribute__((visibility("default"))) int InitializeInjection(void)
+{
+    UNNOTICED;
+    if (session_is_wanted() && !streams_are_closed && !has_yielded)
+        gpu_attach_early();
+    return 1;
+}

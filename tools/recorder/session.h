@@ -1,0 +1,20 @@
+/* The life of one process's recording: when it starts, pauses, is written out and ends. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "config/recording.h"
+
+extern struct session {
+    atomic_bool has_started, is_paused;
+    atomic_int captures; /* of CUDA graphs, now under way */
+    _Atomic uint64_t steps;
+} session;
+
+/* False where this library was only inherited, or another profiler is attached. */
+bool session_is_wanted(void);
+
+void session_request(enum request request);
+
+/* Says what the trace will lack, on stderr and in its report. */
+__attribute__((format(printf, 1, 2))) void session_note(const char *format, ...);

@@ -1,0 +1,230 @@
+#include "tools/recorder/stream.h"
+
+#include <pthread.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+
+#include "ranges/log.h"
+#include "tools/recorder/clock.h"
+#include "tools/recorder/file.h"
+#include "tools/recorder/guest.h"
+
+/* Chunks start small, since most threads have little to say. */
+enum { FIRST_CHUNK_SIZE = 4096, BUFFER_SIZE = CHUNK_MAX_SIZE - sizeof(struct chunk_head) };
+
+atomic_bool streams_are_closed;
+
+/* The shared streams' lock comes first. These two say so if a signal's handler comes back in. */
+static pthread_mutex_t shared_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+static pthread_mutex_t file_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+
+static struct stream status = {.kind = STREAM_STATUS}, names = {.kind = STREAM_NAMES};
+static struct stream *buffered;
+static uint32_t stream_count;
+static _Atomic uint64_t dropped_ranges;
+
+static bool write_out(struct stream *stream)
+{
+    size_t used = stream->used;
+    struct chunk_head head = {CHUNK_MAGIC, sizeof head + used - stream->written, stream->kind,
+                              stream->number};
+
+    if (used > stream->written && !file_append_chunk(head, stream->bytes + stream->written))
+        return false;
+    stream->written = used;
+    return true;
+}
+
+static void let_go(struct stream *stream)
+{
+    if (stream->is_mapped) {
+        munmap(stream->bytes, stream->size);
+    } else if (stream->bytes) {
+        struct stream **link = &buffered;
+        while (*link != stream)
+            link = &(*link)->next;
+        *link = stream->next;
+        free(stream->bytes);
+    }
+    stream->bytes = NULL;
+    stream->room = stream->used = stream->written = 0;
+    stream->is_mapped = false;
+}
+
+static bool map_next_chunk(struct stream *stream, size_t needed)
+{
+    size_t size = stream->size ? MIN(2 * stream->size, CHUNK_MAX_SIZE) : FIRST_CHUNK_SIZE;
+    struct chunk_head head = {CHUNK_MAGIC, MAX(size, sizeof head + needed), stream->kind,
+                              stream->number};
+
+    let_go(stream);
+    stream->bytes = file_map_chunk(&head);
+    if (!stream->bytes)
+        return false;
+    stream->is_mapped = true;
+    stream->room = stream->size = head.size;
+    stream->used = sizeof head;
+    return true;
+}
+
+static void start_buffer(struct stream *stream)
+{
+    if (!stream->bytes && (stream->bytes = malloc(BUFFER_SIZE))) {
+        stream->next = buffered;
+        buffered = stream;
+    }
+    stream->used = stream->written = 0;
+    stream->room = stream->bytes ? BUFFER_SIZE : 0;
+}
+
+/* False on trouble with the file. */
+static bool renew(struct stream *stream, size_t needed)
+{
+    stream->number = stream->number ?: ++stream_count;
+    if (!file_is_open()) {
+        if (!stream->bytes)
+            start_buffer(stream);
+        return true;
+    }
+    if ((!names.is_mapped && !write_out(&names)) || (!stream->is_mapped && !write_out(stream)))
+        return false;
+    if (file_is_mappable())
+        return map_next_chunk(stream, needed);
+    start_buffer(stream);
+    return true;
+}
+
+/* Both locks are held, and the streams are marked as closed. */
+static void write_ending(const char *reason)
+{
+    size_t length = reason ? strnlen(reason, 1000) : 0;
+    size_t size = sizeof(struct record_ending) + roundup(length + 1, RECORD_ALIGNMENT);
+
+    if (status.used + size > status.room && !renew(&status, size))
+        return;
+    if (status.used + size > status.room)
+        return;
+    struct record_ending *ending = memset(status.bytes + status.used, 0, size);
+    ending->time = clock_now();
+    ending->dropped_ranges = dropped_ranges;
+    memcpy(ending->reason, reason ?: "", length);
+    stream_commit(&status, (struct record_head){RECORD_ENDING, 0, (uint16_t)size,
+                                                reason ? ENDING_STOPPED : ENDING_EXIT});
+    if (!status.is_mapped)
+        write_out(&status);
+}
+
+static bool write_all_out(void)
+{
+    bool is_written = true;
+
+    /* Names last, so that the file has each that its ranges use. */
+    for (struct stream *stream = buffered; stream && is_written; stream = stream->next)
+        is_written = stream == &names || write_out(stream);
+    return is_written && (names.is_mapped || write_out(&names));
+}
+
+void streams_close(const char *reason)
+{
+    if (atomic_exchange(&streams_are_closed, true))
+        return;
+    bool has_shared_lock = pthread_mutex_lock(&shared_lock) == 0;
+    if (pthread_mutex_lock(&file_lock) == 0) {
+        char *kept = reason ? strdup(reason) : NULL; /* more trouble would overwrite it */
+        if (file_is_open() && !write_all_out() && !reason)
+            kept = strdup(file_trouble());
+        if (kept)
+            log_line(LOG_WARN, "%s, and the job goes on: %s",
+                     file_is_open() ? "recording stops" : "nothing is recorded", kept);
+        if (file_is_open())
+            write_ending(kept);
+        free(kept);
+        pthread_mutex_unlock(&file_lock);
+    }
+    if (has_shared_lock)
+        pthread_mutex_unlock(&shared_lock);
+}
+
+static void unlock_file(bool is_well)
+{
+    pthread_mutex_unlock(&file_lock);
+    if (!is_well)
+        streams_close(file_trouble());
+}
+
+/* False once the streams are closed. */
+static bool lock_file(void)
+{
+    if (streams_are_closed || pthread_mutex_lock(&file_lock) != 0)
+        return false;
+    if (!streams_are_closed)
+        return true;
+    pthread_mutex_unlock(&file_lock);
+    return false;
+}
+
+void *stream_make_room(struct stream *stream, size_t size)
+{
+    UNNOTICED;
+
+    if (!lock_file())
+        return NULL;
+    bool is_well = renew(stream, size), fits = stream->used + size <= stream->room;
+    unlock_file(is_well);
+    return is_well && fits ? stream->bytes + stream->used : NULL;
+}
+
+void streams_add_shared(enum stream_kind kind, const void *record, size_t size, const char *text)
+{
+    if (streams_are_closed || pthread_mutex_lock(&shared_lock) != 0)
+        return;
+    stream_add(kind == STREAM_STATUS ? &status : &names, record, size, text);
+    pthread_mutex_unlock(&shared_lock);
+}
+
+void stream_end(struct stream *stream)
+{
+    UNNOTICED;
+
+    if (pthread_mutex_lock(&file_lock) != 0)
+        return;
+    bool is_well = streams_are_closed || stream->is_mapped || !file_is_open() || write_out(stream);
+    let_go(stream);
+    unlock_file(is_well);
+}
+
+void streams_open(const char *folder, uint64_t max_size)
+{
+    if (streams_are_closed || pthread_mutex_lock(&shared_lock) != 0)
+        return;
+    if (lock_file()) {
+        /* The status gets its room first, so that a full disk can be told in it. */
+        bool is_well = file_create(folder, max_size) && renew(&status, 0) && write_all_out();
+        for (struct stream *stream = buffered; stream && file_is_mappable(); stream = stream->next)
+            stream->room = 0;
+        unlock_file(is_well);
+    }
+    pthread_mutex_unlock(&shared_lock);
+}
+
+void streams_write_out(void)
+{
+    if (lock_file())
+        unlock_file(!file_is_open() || write_all_out());
+}
+
+void streams_count_dropped_range(void)
+{
+    dropped_ranges += !streams_are_closed;
+}
+
+void streams_start_child(void)
+{
+    streams_are_closed |= file_is_open();
+    file_forget();
+    shared_lock = file_lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
+    dropped_ranges = 0;
+    for (struct stream *stream = buffered; stream; stream = stream->next)
+        if (stream != &names)
+            stream->used = 0;
+}

@@ -1,0 +1,92 @@
+/* A sequence of records with one writer at a time, kept in chunks of the file.
+ *
+ * Where the file is mapped, a record is in it once it is committed. Elsewhere, and until there is a
+ * file, records wait in a buffer for streams_write_out.
+ */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <string.h>
+#include <sys/param.h>
+
+#include "tools/recorder/format.h"
+
+/* All zeros but for `kind` is a new one. */
+struct stream {
+    enum stream_kind kind;
+    char *bytes;
+    atomic_size_t used, room; /* no room sends the writer to stream_make_room */
+
+    uint32_t number, size;
+    bool is_mapped;
+    size_t written; /* of a buffer */
+    struct stream *next;
+};
+
+extern atomic_bool streams_are_closed;
+
+void *stream_make_room(struct stream *stream, size_t size);
+
+/* Where to put a record, or NULL. `size` is a multiple of RECORD_ALIGNMENT. */
+static inline void *stream_reserve(struct stream *stream, size_t size)
+{
+    size_t used = atomic_load_explicit(&stream->used, memory_order_relaxed);
+
+    if (atomic_load_explicit(&streams_are_closed, memory_order_relaxed))
+        return NULL;
+    if (used + size > atomic_load_explicit(&stream->room, memory_order_relaxed))
+        return stream_make_room(stream, size);
+    return stream->bytes + used;
+}
+
+static inline void stream_commit(struct stream *stream, struct record_head head)
+{
+    size_t used = atomic_load_explicit(&stream->used, memory_order_relaxed);
+    uint64_t word;
+
+    memcpy(&word, &head, sizeof word);
+    __atomic_store_n((uint64_t *)(stream->bytes + used), word, __ATOMIC_RELEASE);
+    atomic_store_explicit(&stream->used, used + head.size, memory_order_release);
+}
+
+/* Adds a record that starts with its head, and then `text` unless that is NULL. */
+static inline bool stream_add(struct stream *stream, const void *record, size_t size,
+                              const char *text)
+{
+    size_t length = text ? strlen(text) : 0;
+    struct record_head head;
+
+    length = MIN(length, RECORD_MAX_TEXT);
+    memcpy(&head, record, sizeof head);
+    head.size = (uint16_t)(size + (text ? roundup(length + 1, RECORD_ALIGNMENT) : 0));
+    char *place = stream_reserve(stream, head.size);
+    if (!place)
+        return false;
+    memcpy(place + sizeof head, (const char *)record + sizeof head, size - sizeof head);
+    if (text) {
+        memset(place + head.size - RECORD_ALIGNMENT, 0, RECORD_ALIGNMENT);
+        memcpy(place + size, text, length);
+    }
+    stream_commit(stream, head);
+    return true;
+}
+
+/* For the streams that any thread may write: STREAM_STATUS and STREAM_NAMES. */
+void streams_add_shared(enum stream_kind kind, const void *record, size_t size, const char *text);
+
+/* Writes it out and lets go of it. */
+void stream_end(struct stream *stream);
+
+/* Makes the file. On trouble, then or later, the streams close with one message. */
+void streams_open(const char *folder, uint64_t max_size);
+
+void streams_write_out(void);
+
+/* Only the first call counts. `reason` is NULL when the process exits. */
+void streams_close(const char *reason);
+
+void streams_count_dropped_range(void);
+
+/* In a forked child: keeps the names alone, and only if the parent has no file. */
+void streams_start_child(void);
