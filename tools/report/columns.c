@@ -93,6 +93,59 @@ static void add_rates(struct record *record, const struct report *report, enum v
     record_number(record, "tc_unknown_ns", known_if(has_gpu, sums->opaque_ns));
 }
 
+static void add_communication(struct record *record, const struct report *report, enum view view,
+                              const struct row *row)
+{
+    const struct figures *sums = &row->sums;
+    bool is_known = report->knows_communication;
+
+    record_number(record, "comm_ns", known_if(is_known, sums->comm_ns));
+    record_number(record, "exposed_comm_ns", known_if(is_known, sums->exposed_comm_ns));
+    if (view == VIEW_STEP)
+        return;
+    record_number(record, "step_comm_ns",
+                  known_if(is_known, ratio(sums->averaged_comm_ns, row->averaged_steps)));
+    record_number(record, "step_exposed_comm_ns",
+                  known_if(is_known, ratio(sums->averaged_exposed_comm_ns, row->averaged_steps)));
+}
+
+double row_own_step_ns(const struct report *report, const struct row *rank)
+{
+    bool hides_waits = report->trace->has_gpu_time && !report->knows_communication;
+
+    return rank->standing && !hides_waits ? rank->standing->own_ns : NAN;
+}
+
+static void add_standing(struct record *record, const struct report *report, const struct row *rank)
+{
+    static const char *const answers[] = {[VERDICT_NONE] = "unknown",
+                                          [VERDICT_UNCLEAR] = "unknown",
+                                          [VERDICT_AHEAD] = "no",
+                                          [VERDICT_EVEN] = "no",
+                                          [VERDICT_STRAGGLER] = "yes"};
+    const struct standing *standing = rank->standing ?: &(struct standing){0};
+    bool is_explained = standing->verdict == VERDICT_STRAGGLER && report->trace->has_gpu_time;
+
+    record_number(record, "own_step_ns", row_own_step_ns(report, rank));
+    record_number(record, "behind_ns", standing->behind_ns);
+    record_text(record, "straggler", answers[standing->verdict]);
+    record_text(record, "slow_on",
+                !is_explained              ? NULL
+                : standing->is_slow_on_gpu ? "gpu"
+                                           : "host");
+}
+
+static void add_spread(struct record *record, const struct spread *spread)
+{
+    const struct process *slowest = spread_slowest(spread);
+
+    record_number(record, "rank_min_ns", known_if(spread->ranks > 1, spread->min_ns));
+    record_number(record, "rank_max_ns", known_if(spread->ranks > 1, spread->max_ns));
+    record_number(record, "slowest_rank",
+                  slowest && slowest->rank >= 0 ? (long double)slowest->rank : NAN);
+    record_number(record, "slowest_pid", slowest ? (long double)slowest->pid : NAN);
+}
+
 struct record record_of_row(const struct report *report, enum view view, const struct row *row)
 {
     static const struct row blank;
@@ -110,6 +163,12 @@ struct record record_of_row(const struct report *report, enum view view, const s
     }
     if (view == VIEW_KERNEL)
         record_text(&record, "full_name", row->qualified);
+    if (view == VIEW_LAYER)
+        add_spread(&record, &row->spread);
+    if (is_made_of_steps(view) || view == VIEW_STEP)
+        add_communication(&record, report, view, row);
+    if (view == VIEW_RANK)
+        add_standing(&record, report, row);
     return record;
 }
 
@@ -130,6 +189,7 @@ struct record record_of_node(const struct report *report, const struct layer_nod
     record_number(&record, "step_gpu_ns", report_per_step(report, node->total.averaged_gpu_ns));
     record_number(&record, "host_ns", known_if(ranges->host_ranges, ranges->host_ns));
     add_rates(&record, report, VIEW_LAYER, &node->total);
+    add_spread(&record, &node->spread);
     return record;
 }
 

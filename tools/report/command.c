@@ -81,6 +81,7 @@ int report_main(int argc, char **argv)
     if (!is_for_people)
         trace_warn_of_notes(trace);
     how.file = output.file;
+    how.adds_ranks = !chose_view;
     writers[format](report, how);
     output_finish(&output);
     return EXIT_SUCCESS;

@@ -1,4 +1,5 @@
-/* What a kernel's name says of Tensor Cores, by tools/data/kernel-families.txt. */
+/* What a kernel's name says of Tensor Cores and communication, by tools/data/kernel-families.txt.
+ */
 #pragma once
 
 enum family {
@@ -9,7 +10,10 @@ enum family {
     FAMILY_COUNT
 };
 
+enum traffic { TRAFFIC_NONE, TRAFFIC_COLLECTIVE, TRAFFIC_POINT_TO_POINT };
+
 enum family family_of(const char *qualified_name);
+enum traffic traffic_of(const char *qualified_name);
 
 /* "yes", "no" or "unknown". */
 const char *family_verdict(enum family family);

@@ -19,6 +19,10 @@ void figures_add(struct figures *to, const struct figures *more)
     to->averaged_gpu_ns += more->averaged_gpu_ns;
     to->tensor_ns += more->tensor_ns;
     to->opaque_ns += more->opaque_ns;
+    to->comm_ns += more->comm_ns;
+    to->exposed_comm_ns += more->exposed_comm_ns;
+    to->averaged_comm_ns += more->averaged_comm_ns;
+    to->averaged_exposed_comm_ns += more->averaged_exposed_comm_ns;
     to->flops += more->flops;
     to->timed_flops += more->timed_flops;
     to->flops_ns += more->flops_ns;

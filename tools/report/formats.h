@@ -7,8 +7,9 @@
 
 struct presentation {
     FILE *file;
-    enum view view; /* VIEW_COUNT is all of them */
-    size_t top;     /* the most rows that a table shows; 0 leaves that to the window */
+    enum view view;  /* VIEW_COUNT is all of them */
+    size_t top;      /* the most rows that a table shows; 0 leaves that to the window */
+    bool adds_ranks; /* a few lines on them, under the table */
 };
 
 void write_table(const struct report *report, struct presentation how);

@@ -1,5 +1,5 @@
 /* Makes a report: the walk, then what can be known only after it. */
-#include "tools/report/tally.h"
+#include "tools/report/ranks.h"
 #include "tools/report/words.h"
 #include "tools/trace/steps.h"
 
@@ -207,7 +207,9 @@ struct report *report_make(struct trace *trace, struct report_request request)
     report->model->name = "model";
     VECTOR_ADD(report->tables[VIEW_MODEL], report->model);
 
+    ranks_begin(&tally);
     tally_ranges_and_work(&tally);
+    communication_add_up(&tally);
     add_steps(&tally);
     add_up_model(report);
     finish_tables(report);
@@ -215,6 +217,7 @@ struct report *report_make(struct trace *trace, struct report_request request)
     advise(&tally);
     note_unowned_time(&tally);
     trace->notes_on_time = trace->notes.count;
+    ranks_compare(&tally);
     identify_gpu(&tally);
     note_doubtful_rates(&tally);
     free(tally.ranks);

@@ -35,10 +35,35 @@ struct figures {
     int64_t gpu_ns, copy_ns, host_ns;
     int64_t averaged_gpu_ns; /* in the steps that per-step figures are taken from */
     int64_t tensor_ns, opaque_ns;
+    int64_t comm_ns, exposed_comm_ns; /* only for the model, a step or a rank */
+    int64_t averaged_comm_ns, averaged_exposed_comm_ns;
     long double flops;            /* exact past 2^53 */
     double timed_flops, flops_ns; /* of the calls that have both FLOPs and kernels */
     double ideal_ns, rated_ns;    /* of those among them whose peak is known */
     struct counted counted;
+};
+
+/* A layer's computing in a mean step, over the ranks that ran it. */
+struct spread {
+    uint32_t ranks;
+    double min_ns, max_ns;
+    const struct process *slowest;
+};
+
+/* A rank is late in a step if it is behind by more than this part of it. */
+#define RANKS_MARGIN 0.1
+enum { RANKS_FEWEST_STEPS = 3 };
+
+enum rank_verdict { VERDICT_NONE, VERDICT_UNCLEAR, VERDICT_AHEAD, VERDICT_EVEN, VERDICT_STRAGGLER };
+
+/* How a rank does beside the others. Times are medians over its averaged steps, or NAN. */
+struct standing {
+    double period_ns, own_ns, compute_ns, waited_ns;
+    const struct rows *peers; /* the ranks that do the same work, itself among them */
+    enum rank_verdict verdict;
+    double behind_ns;
+    uint32_t steps, late_steps; /* of those that were compared */
+    bool is_slow_on_gpu;
 };
 
 struct row {
@@ -51,6 +76,7 @@ struct row {
         struct { /* a layer */
             struct layer_node *node;
             enum pass pass;
+            struct spread spread;
         };
         struct { /* a call */
             const struct call_facts *facts;
@@ -63,6 +89,7 @@ struct row {
         struct { /* the model, a step or a rank */
             const struct step *step;
             const struct process *process;
+            struct standing *standing; /* a rank's */
             int64_t idle_ns, averaged_host_ns, averaged_idle_ns;
             uint32_t averaged_steps, averaged_ended_steps;
             bool has_warm_up, has_lost_work;
@@ -88,6 +115,7 @@ struct layer_node {
     struct figures own;          /* its rows as a layer */
     struct figures total;        /* with all below it */
     int64_t by_pass[PASS_COUNT]; /* the same GPU time, or host time in a trace with none */
+    struct spread spread;        /* of the total */
 };
 
 /* The sums that have its host time, its children's included. */
@@ -119,6 +147,13 @@ struct report {
     bool precisions_used[PRECISION_COUNT + 1];
     bool has_layers;
     int64_t left_out_ns; /* by the choice of steps */
+
+    struct rows ranks;                   /* those with averaged steps */
+    const struct row *straggler;         /* the one that is furthest behind, or NULL */
+    const struct layer_node *slow_layer; /* where that loses most on the GPU, or NULL */
+    double slow_layer_extra_ns;
+    bool ranks_are_numbered; /* each with a number of its own */
+    bool knows_communication;
 };
 
 struct report_request {
@@ -137,6 +172,12 @@ double figures_efficiency(const struct figures *sums);
 double figures_active(const struct figures *sums, enum view view);
 double report_share(const struct report *report, int64_t gpu_ns);
 double report_per_step(const struct report *report, int64_t averaged_gpu_ns);
+
+/* NULL where no rank is slower than another. */
+static inline const struct process *spread_slowest(const struct spread *spread)
+{
+    return spread->max_ns > spread->min_ns ? spread->slowest : NULL;
+}
 
 static inline double ratio(double part, double whole)
 {

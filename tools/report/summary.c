@@ -103,6 +103,10 @@ struct sentences summary_of(const struct report *report)
         VECTOR_ADD(summary, step_times(report));
     if (report->model->sums.gpu_ns)
         VECTOR_ADD(summary, totals(report));
+    char *on_ranks[] = {communication_in_words(report), straggler_in_words(report)};
+    for (size_t i = 0; i < COUNT_OF(on_ranks); i++)
+        if (on_ranks[i])
+            VECTOR_ADD(summary, on_ranks[i]);
     return summary;
 }
 

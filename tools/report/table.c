@@ -27,7 +27,9 @@ static void add_row(struct grid *grid, const struct report *report, enum view vi
     if (view == VIEW_RANK && is_single && !report->trace->selects_all)
         divisor = MAX(row->averaged_steps, 1);
     bool is_odd = view == VIEW_STEP && is_single && row->has_warm_up;
-    char *name = formatted("%s%s", row->name, is_odd ? " (not steady)" : "");
+    bool is_rank = view == VIEW_RANK && is_single;
+    char *name =
+        is_rank ? rank_words(row) : formatted("%s%s", row->name, is_odd ? " (not steady)" : "");
     grid_add(grid, name);
     free(name);
     grid_add(grid, duration_words(gpu * sums->gpu_ns / divisor).text);
@@ -40,6 +42,12 @@ static void add_row(struct grid *grid, const struct report *report, enum view vi
     grid_add(grid, duration_words(host * sums->host_ns / divisor).text);
     grid_add(grid, has_steps && !row->has_lost_work
                        ? duration_words(gpu * host * row->idle_ns / divisor).text
+                       : "");
+    double comm = has_steps && report->knows_communication && report->model->sums.comm_ns ? 1 : NAN;
+    grid_add(grid, duration_words(comm * sums->comm_ns / divisor).text);
+    grid_add(grid, duration_words(comm * sums->exposed_comm_ns / divisor).text);
+    grid_add(grid, is_rank && report->ranks.count > 1
+                       ? duration_words(row_own_step_ns(report, row)).text
                        : "");
     grid_add(grid, view == VIEW_KERNEL && is_single ? family_verdict(row->family) : "");
     table_add_rates(grid, sums, view);
@@ -58,8 +66,11 @@ static void write_rows(const struct report *report, struct presentation how, str
         {"median", 3},
         {"host", report->trace->has_gpu_time && how.view != VIEW_STEP ? 2 : 9},
         {"GPU idle", 9},
+        {"comm", 6},
+        {"exposed", 9},
+        {"own step", 9},
         {"TC", 9},
-        RATE_COLUMNS};
+        RATE_COLUMNS(7)};
     struct grid grid = {columns, COUNT_OF(columns), NOT_KNOWN, {0}};
     const struct rows *table = &report->tables[how.view];
     size_t shown = table->count <= how.top + 1 ? table->count : how.top;
@@ -117,6 +128,8 @@ void write_table(const struct report *report, struct presentation how)
         write_paragraph(text, window, "", *sentence);
     fclose(text);
     text = allocated(open_memstream(&after, &size));
+    if (how.adds_ranks)
+        table_write_ranks(report, text, window);
     write_list(text, window, "Advice", (const char **)advice.items, advice.count);
     write_list(text, window, "Notes", report->trace->notes.items, report->trace->notes.count);
     fclose(text);

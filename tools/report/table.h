@@ -5,8 +5,8 @@
 #include "tools/report/formats.h"
 #include "tools/report/words.h"
 
-#define RATE_COLUMNS                                                                               \
-    {"TFLOP/s", 4}, {"TC share", 7}, {"TC eff.", 5},                                               \
+#define RATE_COLUMNS(share_priority)                                                               \
+    {"TFLOP/s", 4}, {"TC share", share_priority}, {"TC eff.", 5},                                  \
     {                                                                                              \
         "TC active", 5                                                                             \
     }
@@ -14,3 +14,6 @@
 void table_add_rates(struct grid *grid, const struct figures *sums, enum view view);
 
 void table_write_layers(const struct report *report, struct presentation how, struct window window);
+
+/* Nothing, with fewer than two. */
+void table_write_ranks(const struct report *report, FILE *file, struct window window);

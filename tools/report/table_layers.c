@@ -1,4 +1,6 @@
 /* The layers as a tree, forward and gradient side by side. Where not all fit, the slowest show. */
+#include <inttypes.h>
+
 #include "tools/report/table.h"
 
 enum { SLOWEST_FEW = 4 };
@@ -72,6 +74,20 @@ static void choose_nodes(struct tree_table *table, size_t lines)
     free(nodes.items);
 }
 
+/* The slowest rank, and by how much it is slower than the fastest. */
+static void add_spread(struct tree_table *table, const struct spread *spread)
+{
+    const struct process *slowest = spread_slowest(spread);
+    char *name = !slowest                            ? formatted("%s", "")
+                 : table->report->ranks_are_numbered ? formatted("rank %" PRId64, slowest->rank)
+                                                     : formatted("pid %" PRId64, slowest->pid);
+
+    grid_add(&table->grid, name);
+    free(name);
+    grid_add(&table->grid,
+             spread->ranks > 1 ? percent_words(spread->max_ns / spread->min_ns - 1).text : "");
+}
+
 static void add_line(struct tree_table *table, const struct layer_node *node)
 {
     const struct report *report = table->report;
@@ -96,6 +112,7 @@ static void add_line(struct tree_table *table, const struct layer_node *node)
     bool shows_host = report->trace->has_gpu_time && ranges->host_ranges;
     grid_add(&table->grid, shows_host ? duration_words(ranges->host_ns / divisor).text : "");
     table_add_rates(&table->grid, &node->total, VIEW_LAYER);
+    add_spread(table, &node->spread);
 }
 
 static void add_to(struct layer_node *rest, const struct layer_node *node)
@@ -130,9 +147,11 @@ static void add_children(struct tree_table *table, const struct layer_node *node
 
 void table_write_layers(const struct report *report, struct presentation how, struct window window)
 {
-    static const struct grid_column columns[] = {{"layer", 0},     {"forward", 6}, {"gradient", 6},
-                                                 {"optimizer", 3}, {"total", 0},   {"share", 8},
-                                                 {"count", 2},     {"host", 1},    RATE_COLUMNS};
+    const struct grid_column columns[] = {
+        {"layer", 0},     {"forward", 6}, {"gradient", 6},
+        {"optimizer", 3}, {"total", 0},   {"share", 8},
+        {"count", 2},     {"host", 1},    RATE_COLUMNS(report->ranks.count > 1 ? 5 : 7),
+        {"slowest", 5},   {"spread", 5}};
     struct tree_table table = {.report = report,
                                .grid = {columns, COUNT_OF(columns), NOT_KNOWN, {0}}};
 

@@ -1,6 +1,7 @@
 /* Adds each range and each piece of GPU work to its rows. */
 #include "tools/report/tally.h"
 
+#include "tools/report/ranks.h"
 #include "tools/trace/steps.h"
 
 static void on_open(void *self, struct frame *frame, struct scope around)
@@ -44,6 +45,8 @@ static void on_work(void *self, const struct visit *visit)
 
     if (!steps_select(tally->trace, visit->step)) {
         tally->report->left_out_ns += computes ? visit->work->end - visit->work->start : 0;
+        if (computes)
+            ranks_add_kernel(tally, visit, NULL);
         return;
     }
     enum family family =
@@ -75,6 +78,8 @@ static void on_work(void *self, const struct visit *visit)
         rows[VIEW_KERNEL]->sums.host_ranges++;
         rows[VIEW_KERNEL]->sums.host_ns += visit->launch->end - visit->launch->start;
     }
+    if (computes)
+        ranks_add_kernel(tally, visit, rows);
     if (visit->step)
         visit->step->gpu_ns += sums.gpu_ns;
     groups_add_work(visit->scope, sums.gpu_ns);

@@ -22,6 +22,13 @@ struct tally {
     VECTOR(struct usage *) usages;
     int64_t uncaptured_ns, whole_graph_ns;
     bool has_masked_attention;
+
+    /* For ranks.h. */
+    struct pace **paces;     /* by process */
+    struct spool *intervals; /* NULL where no kernel communicates */
+    struct map traffic, portion_ids;
+    VECTOR(struct portion *) portions;
+    bool has_several_ranks, has_point_to_point;
 };
 
 /* rows.c: finds or makes the row that something counts in. */

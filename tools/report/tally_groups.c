@@ -1,5 +1,5 @@
 /* Follows the runs of blocks and layers. */
-#include "tools/report/tally.h"
+#include "tools/report/ranks.h"
 
 /* Where a layer's or block's label stands below one parent. */
 struct place {
@@ -72,6 +72,9 @@ void groups_close(struct tally *tally, const struct frame *frame)
         return;
     if (frame->outer)
         ((struct group_run *)frame->outer->state)->has_work |= run->has_work;
+    if (row && !tally->trace->has_gpu_time) /* there are no kernels to tell peers by */
+        spread_add(tally, VIEW_LAYER, row, tally->trace->threads.items[frame->range.thread].process,
+                   frame->step, 0);
     bool is_new = !frame_continues(frame) || !sums->count;
     sums->count += is_new;
     runs_add_host_time(sums, frame);

@@ -77,3 +77,10 @@ char *layer_words(const struct layer_node *node)
 
     return formatted("%s%s", node->name, is_self ? " (self)" : "");
 }
+
+char *rank_words(const struct row *rank)
+{
+    bool is_straggler = rank->standing->verdict == VERDICT_STRAGGLER;
+
+    return formatted("%s%s", rank->name, is_straggler ? " (straggler)" : "");
+}

@@ -21,6 +21,9 @@ struct words tensor_share_words(const struct figures *sums);
 /* "net (self)" for the layer that holds a block's own kernels. The caller frees it. */
 char *layer_words(const struct layer_node *node);
 
+/* "rank 3 (straggler)". The caller frees it. */
+char *rank_words(const struct row *rank);
+
 /* People see times for one step, unless the report holds work outside the averaged steps. */
 static inline double report_time_divisor(const struct report *report)
 {
@@ -32,8 +35,12 @@ struct sentences {
     size_t count, room;
 };
 
-/* The answer: the slowest layer, Tensor Core use, and a step's times. */
+/* The answer: the slowest layer, Tensor Core use, a step's times, and the ranks. */
 struct sentences summary_of(const struct report *report);
+
+/* Each is NULL where there is nothing to say. */
+char *communication_in_words(const struct report *report);
+char *straggler_in_words(const struct report *report);
 
 /* One for each cause that has 1% of the time or more at stake. */
 struct sentences advice_in_words(const struct report *report);

@@ -1,5 +1,6 @@
 const ROWS_AT_ONCE = 500;
 const asText = (text) => text;
+const signedDuration = (ns) => `${ns < 0 ? "-" : ""}${duration(Math.abs(ns))}`;
 const COLUMNS = {
   name: ["name", asText], pass: ["pass", asText], steady: ["steady", asText],
   tensor_core: ["Tensor Core", asText],
@@ -7,6 +8,11 @@ const COLUMNS = {
   gpu_ns: ["GPU time", duration], share: ["share", percent], count: ["count", rounded],
   mean_ns: ["mean", duration], median_ns: ["median", duration],
   host_ns: ["host", duration], idle_ns: ["GPU idle", duration],
+  rank_min_ns: ["fastest rank's", duration], rank_max_ns: ["slowest rank's", duration],
+  slowest_rank: ["slowest rank", String],
+  comm_ns: ["comm", duration], exposed_comm_ns: ["exposed comm", duration],
+  own_step_ns: ["own step", duration], behind_ns: ["behind", signedDuration],
+  straggler: ["straggler", asText],
   tflops: ["TFLOP/s", rounded], tc_share: ["TC share", percent],
   tc_efficiency: ["TC efficiency", percent], tc_active: ["TC active", percent],
 };
@@ -47,6 +53,8 @@ function heading(key) {
 }
 
 function cell(row, key, isTree) {
+  if (key === "slowest_rank" && row[key] === null && row.rank_max_ns !== null && row.slowest_pid === null)
+    return element("td", { class: "unknown" }, ["even"]);
   if (row[key] === null) return element("td", { class: "unknown" }, ["unknown"]);
   if (key === "name") {
     const indent = isTree ? `padding-left: ${8 + 16 * (row.depth ?? 0)}px` : "";
@@ -56,8 +64,12 @@ function cell(row, key, isTree) {
   return element("td", {}, [COLUMNS[key][1](value)]);
 }
 
-const isWorthShowing = (key, value) =>
-  ["forward_ns", "gradient_ns"].includes(key) ? value > 0 : (value ?? null) !== null;
+function isWorthShowing(key, value) {
+  if (["forward_ns", "gradient_ns", "comm_ns"].includes(key)) return value > 0;
+  if (key === "exposed_comm_ns" && !model.comm_ns) return false;
+  if (["own_step_ns", "straggler"].includes(key) && report.tables.rank.length < 2) return false;
+  return (value ?? null) !== null;
+}
 
 function drawTable() {
   const wanted = find("#filter").value.toLowerCase();
