@@ -1,11 +1,19 @@
 """Communication, the straggler and each layer's spread across ranks. The traces are made up."""
 
+import fcntl
 import json
+import os
+import pty
 import random
 import re
+import string
+import struct
+import subprocess
+import termios
 from contextlib import ExitStack
 
 import pytest
+from built import COMMAND
 from made_trace import LAUNCH_NS, OPAQUE, SMALL, TENSOR, TICK, WHOLE_GRAPHS, MadeTrace
 
 ALL_REDUCE = "ncclDevKernel_AllReduce_Sum_f32_RING_LL(ncclDevKernelArgsStorage<4096ul>)"
@@ -199,6 +207,14 @@ def test_a_slow_host_that_stays_ahead_of_its_gpu_holds_nobody_up(report):
     assert verdict(found) == "No straggler: 2 ranks are even, to within 10% of a step"
 
 
+def test_a_slow_host_is_named_though_the_others_run_far_ahead(report):
+    """Its GPU gets each step's 8 ms of work 20 ms apart, and the others' queues only grow."""
+    found = report(*job(2, between=only(1, 20), waits=False))
+    assert verdict(found) == (
+        "Straggler: rank 1, by 10.0 ms of a 20.0 ms step (late in 8 of 8), on the host"
+    )
+
+
 def test_a_collective_between_steps_is_a_wait_too(report):
     ranks = [MadeTrace(rank=rank) for rank in range(2)]
     for number in range(6):
@@ -371,6 +387,20 @@ def test_the_table_shows_the_spread_and_the_extreme_ranks(on_trace):
 def test_the_table_of_several_ranks_fits_the_window(on_trace, by, columns):
     table = on_trace("report", *job(7, gpu=only(1, 4)), *by, COLUMNS=columns).stdout
     assert max(map(len, table.splitlines())) <= columns and "Straggler: rank 1," in table
+
+
+@pytest.mark.parametrize(("height", "lists_ranks"), [(24, False), (40, True)])
+def test_the_ranks_do_not_push_the_answer_off_a_terminal(
+    environment, tmp_path, height, lists_ranks
+):
+    ours, theirs = pty.openpty()
+    fcntl.ioctl(theirs, termios.TIOCSWINSZ, struct.pack("4H", height, 80, 0, 0))
+    ranks = job(8, gpu=only(1, 4), layers=lambda _: string.ascii_letters)
+    paths = [made.write(tmp_path / f"{made.pid}.sqlite") for made in ranks]
+    subprocess.run([COMMAND, "report", *paths], env=environment, stdout=theirs, check=True)
+    text = os.read(ours, 65536).decode()
+    assert (text.count("\n") <= height - 2, "own step" in text) == (True, lists_ranks)
+    os.close(ours), os.close(theirs)
 
 
 def test_each_of_many_ranks_has_its_row(on_trace):

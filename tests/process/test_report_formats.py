@@ -210,6 +210,23 @@ def test_the_page_answers_draws_and_sorts(browse):
     assert found["down"] == found["up"][::-1] == ["400 µs", "201 µs", "3.00 µs"]
 
 
+def test_the_page_shows_the_spread_and_the_straggler(browse):
+    made = MadeTrace()
+    for rank in range(2):
+        made.process(100 + rank, rank)
+        for number in range(5):
+            with made.step(number), made.layer("fc"):
+                made.kernel(TENSOR, (1 + rank) * 10**6)
+    script = """const cells = (title) =>
+          texts(`tbody td:nth-child(${texts("th").indexOf(title) + 1})`);
+        const seen = ["rank min", "rank max", "slowest rank"].flatMap(cells);
+        press("Ranks");
+        return [...seen, ...["behind", "straggler"].flatMap(cells), texts("#summary li").pop()];"""
+    *cells, sentence = browse(made, script)
+    assert cells == ["1.00 ms", "2.00 ms", "1", "-1.00 ms", "1.00 ms", "no", "yes"]
+    assert sentence.startswith("Straggler: rank 1,")
+
+
 def test_names_stay_text_in_the_page(browse):
     script = 'return [texts("tbody td:first-child"), all("img").length, document.title]'
     assert browse(awkward(), script) == [[AWKWARD[8] + "!", *AWKWARD], 0, "nvtxauto: 1.sqlite"]

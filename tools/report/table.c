@@ -120,28 +120,35 @@ void write_table(const struct report *report, struct presentation how)
     struct window window = window_of(fileno(how.file));
     struct sentences summary = summary_of(report), advice = advice_in_words(report);
     enum view chosen = how.view;
-    char *before = NULL, *after = NULL;
+    char *before = NULL, *ranks = NULL, *after = NULL;
     size_t size;
 
     FILE *text = allocated(open_memstream(&before, &size));
     VECTOR_EACH (sentence, summary)
         write_paragraph(text, window, "", *sentence);
     fclose(text);
-    text = allocated(open_memstream(&after, &size));
+    text = allocated(open_memstream(&ranks, &size));
     if (how.adds_ranks)
         table_write_ranks(report, text, window);
+    fclose(text);
+    text = allocated(open_memstream(&after, &size));
     write_list(text, window, "Advice", (const char **)advice.items, advice.count);
     write_list(text, window, "Notes", report->trace->notes.items, report->trace->notes.count);
     fclose(text);
 
     int room = window.height - (int)(lines_in(before) + lines_in(after)) - LINES_AROUND_ROWS;
+    if (window.height && !how.top && room - (int)lines_in(ranks) < FEWEST_ROWS)
+        *ranks = '\0'; /* they would push the answer out of view */
+    room -= (int)lines_in(ranks);
     if (!how.top)
         how.top = window.height ? (size_t)MAX(room, FEWEST_ROWS) : SIZE_MAX - 1;
     fputs(before, how.file);
     for (how.view = 0; how.view < VIEW_COUNT; how.view++)
         if (chosen == how.view || chosen == VIEW_COUNT)
             write_view(report, how, window);
+    fputs(ranks, how.file);
     fputs(after, how.file);
     free(before);
+    free(ranks);
     free(after);
 }

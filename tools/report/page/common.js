@@ -32,8 +32,11 @@ function list(selector, sentences) {
   find(selector).parentNode.hidden = find(selector).parentNode.matches("section") && !sentences.length;
 }
 
-document.title = `nvtxauto: ${report.traces.join(", ")}`;
-find("#traces").textContent = report.traces.join(", ");
+const TRACES_NAMED = 4;
+const traces = report.traces.slice(0, TRACES_NAMED).join(", ") +
+  (report.traces.length > TRACES_NAMED ? ` and ${report.traces.length - TRACES_NAMED} more` : "");
+document.title = `nvtxauto: ${traces}`;
+find("#traces").textContent = traces;
 find("#answer").textContent = report.summary[0];
 list("#summary", report.summary.slice(1));
 list("#advice ul", report.advice_summary);

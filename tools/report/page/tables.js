@@ -8,7 +8,7 @@ const COLUMNS = {
   gpu_ns: ["GPU time", duration], share: ["share", percent], count: ["count", rounded],
   mean_ns: ["mean", duration], median_ns: ["median", duration],
   host_ns: ["host", duration], idle_ns: ["GPU idle", duration],
-  rank_min_ns: ["fastest rank's", duration], rank_max_ns: ["slowest rank's", duration],
+  rank_min_ns: ["rank min", duration], rank_max_ns: ["rank max", duration],
   slowest_rank: ["slowest rank", String],
   comm_ns: ["comm", duration], exposed_comm_ns: ["exposed comm", duration],
   own_step_ns: ["own step", duration], behind_ns: ["behind", signedDuration],
@@ -82,7 +82,9 @@ function drawTable() {
       element("tr", row.children ? { class: "block" } : {},
               keys.map((key) => cell(row, key, !state.sortBy && !wanted))))));
   find("#caption").textContent =
-    `${isPerStep() ? "Times and counts are for one step, and a mean or median for one run. " : ""}Click a heading to sort.`;
+    `${isPerStep() ? "Times and counts are for one step, and a mean or median for one run. " : ""}` +
+    `${keys.includes("rank_min_ns") ? "Rank min and max are one step's computing on the fastest and the slowest rank. " : ""}` +
+    `${keys.includes("own_step_ns") ? "Own step and behind are medians for one step. " : ""}Click a heading to sort.`;
   find("#more").hidden = rows.length <= state.limit;
   find("#more").textContent = `Show more (${rounded(rows.length - state.limit)} left)`;
 }
