@@ -71,6 +71,17 @@ The project's docs/reports.md defines the figures.
 *--format html*
 	One page that needs no other file: the answer, a bar chart, a roofline and sortable tables.
 
+# RANKS
+
+Ranks' steps are matched by number, so the hosts' clocks need not agree. The answer gives the communication time that
+computing does not hide, and names a straggler where one rank is clearly behind in most steps: by how much, and whether on
+the host or on the GPU, and then in which layer. That takes three steady steps that each follow a recorded one. Ranks that
+run different layers, as a pipeline's stages do, are not compared.
+
+In the table of layers, *slowest* is the rank that computes longest there, and *spread* how much longer than the fastest.
+With no *--by*, the slowest ranks and the fastest follow, if the terminal has room. *--by rank* lists them all. A rank's
+*own step* is a step's time less its *exposed* communication.
+
 # EXPORT
 
 The file is in Trace Event Format, for Perfetto and chrome://tracing. A process has a track for its steps, and for each
@@ -115,7 +126,7 @@ _PREFIX_/share/nvtxauto/gpu-peaks.txt
 	Each GPU's peak rates. Add a line for one that is missing.
 
 _PREFIX_/share/nvtxauto/kernel-families.txt
-	Which kernel names run matrix instructions. Add lines for your own kernels.
+	Which kernel names run matrix instructions, and which communicate. Add lines for your own kernels.
 
 # EXIT STATUS
 
@@ -127,6 +138,7 @@ an output that cannot be written. 127 if a .nsys-rep needs nsys and there is non
 ```
 nvtxauto report train.nsys-rep --by call --steps 20-25
 nvtxauto report rank*.sqlite -o layers.csv
+nvtxauto report rank*.sqlite --by rank
 nvtxauto report engine.nsys-rep --layers-from TensorRT --format trtexec
 nvtxauto export train.nsys-rep --steps 20-22 -o train.json.gz
 nvtxauto diff main.nsys-rep branch.nsys-rep --threshold 5
