@@ -27,7 +27,9 @@ static void add_row(struct grid *grid, const struct report *report, enum view vi
     if (view == VIEW_RANK && is_single && !report->trace->selects_all)
         divisor = MAX(row->averaged_steps, 1);
     bool is_odd = view == VIEW_STEP && is_single && row->has_warm_up;
-    char *name = formatted("%s%s", row->name, is_odd ? " (not steady)" : "");
+    bool is_rank = view == VIEW_RANK && is_single;
+    char *name =
+        is_rank ? rank_words(row) : formatted("%s%s", row->name, is_odd ? " (not steady)" : "");
     grid_add(grid, name);
     free(name);
     grid_add(grid, duration_words(gpu * sums->gpu_ns / divisor).text);
@@ -40,6 +42,12 @@ static void add_row(struct grid *grid, const struct report *report, enum view vi
     grid_add(grid, duration_words(host * sums->host_ns / divisor).text);
     grid_add(grid, has_steps && !row->has_lost_work
                        ? duration_words(gpu * host * row->idle_ns / divisor).text
+                       : "");
+    double comm = has_steps && report->knows_communication && report->model->sums.comm_ns ? 1 : NAN;
+    grid_add(grid, duration_words(comm * sums->comm_ns / divisor).text);
+    grid_add(grid, duration_words(comm * sums->exposed_comm_ns / divisor).text);
+    grid_add(grid, is_rank && report->ranks.count > 1
+                       ? duration_words(row_own_step_ns(report, row)).text
                        : "");
     grid_add(grid, view == VIEW_KERNEL && is_single ? family_verdict(row->family) : "");
     table_add_rates(grid, sums, view);
@@ -58,8 +66,11 @@ static void write_rows(const struct report *report, struct presentation how, str
         {"median", 3},
         {"host", report->trace->has_gpu_time && how.view != VIEW_STEP ? 2 : 9},
         {"GPU idle", 9},
+        {"comm", 6},
+        {"exposed", 9},
+        {"own step", 9},
         {"TC", 9},
-        RATE_COLUMNS};
+        RATE_COLUMNS(7)};
     struct grid grid = {columns, COUNT_OF(columns), NOT_KNOWN, {0}};
     const struct rows *table = &report->tables[how.view];
     size_t shown = table->count <= how.top + 1 ? table->count : how.top;
@@ -109,12 +120,16 @@ void write_table(const struct report *report, struct presentation how)
     struct window window = window_of(fileno(how.file));
     struct sentences summary = summary_of(report), advice = advice_in_words(report);
     enum view chosen = how.view;
-    char *before = NULL, *after = NULL;
+    char *before = NULL, *ranks = NULL, *after = NULL;
     size_t size;
 
     FILE *text = allocated(open_memstream(&before, &size));
     VECTOR_EACH (sentence, summary)
         write_paragraph(text, window, "", *sentence);
+    fclose(text);
+    text = allocated(open_memstream(&ranks, &size));
+    if (how.adds_ranks)
+        table_write_ranks(report, text, window);
     fclose(text);
     text = allocated(open_memstream(&after, &size));
     write_list(text, window, "Advice", (const char **)advice.items, advice.count);
@@ -122,13 +137,18 @@ void write_table(const struct report *report, struct presentation how)
     fclose(text);
 
     int room = window.height - (int)(lines_in(before) + lines_in(after)) - LINES_AROUND_ROWS;
+    if (window.height && !how.top && room - (int)lines_in(ranks) < FEWEST_ROWS)
+        *ranks = '\0'; /* they would push the answer out of view */
+    room -= (int)lines_in(ranks);
     if (!how.top)
         how.top = window.height ? (size_t)MAX(room, FEWEST_ROWS) : SIZE_MAX - 1;
     fputs(before, how.file);
     for (how.view = 0; how.view < VIEW_COUNT; how.view++)
         if (chosen == how.view || chosen == VIEW_COUNT)
             write_view(report, how, window);
+    fputs(ranks, how.file);
     fputs(after, how.file);
     free(before);
+    free(ranks);
     free(after);
 }
