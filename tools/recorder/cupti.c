@@ -41,6 +41,15 @@ void *cupti_driver_function(const char *name)
     return cupti_function_in(driver, name);
 }
 
+void cupti_spare_captures(void)
+{
+    typeof(cuThreadExchangeStreamCaptureMode) *exchange = DRIVER(cuThreadExchangeStreamCaptureMode);
+    CUstreamCaptureMode mode = CU_STREAM_CAPTURE_MODE_RELAXED;
+
+    if (exchange)
+        exchange(&mode);
+}
+
 const char *cupti_describe(CUptiResult result)
 {
     const char *name = NULL;

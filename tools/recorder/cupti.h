@@ -46,3 +46,7 @@ void *cupti_function_in(void *library, const char *name);
 /* From the driver, if the job has loaded it. */
 void *cupti_driver_function(const char *name);
 #define DRIVER(name) ((typeof(name) *)cupti_driver_function(#name))
+
+/* For a thread of ours: what CUPTI asks of the driver on it then breaks no other thread's capture.
+ */
+void cupti_spare_captures(void);

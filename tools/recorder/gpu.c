@@ -25,7 +25,9 @@ static _Thread_local bool holds_lock;
 
 static _Atomic enum { DETACHED, ATTACHED, FINISHED } state;
 static CUpti_SubscriberHandle subscriber;
-static bool is_on, is_child;
+static atomic_bool is_on;
+static bool is_child;
+static uint64_t last_wanted_buffer;
 
 static bool take_lock(void)
 {
@@ -137,30 +139,42 @@ void gpu_start(void)
         sampler_start();
 }
 
+/* Switching on allocates GPU memory, which would break a capture. Switching off gives all work that
+ * CUPTI has yet to hand over that moment as its end. Either waits for a later gpu_collect. */
+static void switch_when_safe(void)
+{
+    if (session.captures <= 0 &&
+        (is_wanted() || streams_are_closed || !gpu_work_awaits_buffer_up_to(last_wanted_buffer)))
+        switch_records(is_wanted());
+}
+
 void gpu_follow_session(void)
 {
     if (!take_lock())
         return;
     if (session.is_paused && !session.has_started)
-        gpu_work_skip_all_so_far();
-    /* Switching on allocates GPU memory, which would break a capture. gpu_collect tries again. */
-    if (state == ATTACHED && session.captures <= 0)
-        switch_records(is_wanted());
+        gpu_work_keep_from(0, false);
+    last_wanted_buffer = gpu_work_newest_buffer();
+    if (state == ATTACHED)
+        switch_when_safe();
     drop_lock();
-    sampler_await();
 }
 
-static bool collect(uint32_t flags)
+bool gpu_is_recording(void)
+{
+    return is_on;
+}
+
+static bool collect(void)
 {
     if (!take_lock())
         return false;
     bool is_attached = state == ATTACHED;
     if (is_attached) {
-        if (session.captures <= 0)
-            switch_records(is_wanted());
-        cupti.ActivityFlushAll(flags);
+        cupti.ActivityFlushAll(0);
         gpu_work_count_dropped();
         devices_describe();
+        switch_when_safe();
     }
     drop_lock();
     return is_attached;
@@ -168,7 +182,7 @@ static bool collect(uint32_t flags)
 
 void gpu_collect(void)
 {
-    collect(0);
+    collect();
 }
 
 /* CUPTI keeps a buffer back while it has an unfinished record. Waiting on the GPU ourselves would
@@ -178,7 +192,7 @@ bool gpu_drain(int64_t patience_ns)
     int64_t deadline = clock_now() + patience_ns;
     uint64_t newest = gpu_work_newest_buffer();
 
-    while (collect(0) && gpu_work_awaits_buffer_up_to(newest)) {
+    while (collect() && gpu_work_awaits_buffer_up_to(newest)) {
         if (clock_now() >= deadline)
             return false;
         clock_sleep(MILLISECOND);
@@ -197,9 +211,11 @@ bool gpu_finish(int64_t patience_ns)
         return false;
     bool is_attached = state == ATTACHED;
     if (is_attached) {
-        switch_records(false);
         cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         gpu_work_count_dropped();
+        gpu_work_keep_none(); /* of what other threads launch meanwhile */
+        switch_records(false);
+        cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
         cupti.Unsubscribe(subscriber);
     }
     state = FINISHED;

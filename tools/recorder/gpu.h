@@ -13,6 +13,9 @@ void gpu_start(void);
 /* Switches GPU records on or off, as the session is paused or closed. */
 void gpu_follow_session(void);
 
+/* It stays so after a pause until the GPU has caught up. */
+bool gpu_is_recording(void);
+
 /* Takes the records that are complete. */
 void gpu_collect(void);
 

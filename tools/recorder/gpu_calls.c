@@ -5,6 +5,7 @@
 #include "config/vocabulary.h"
 #include "tools/recorder/clock.h"
 #include "tools/recorder/devices.h"
+#include "tools/recorder/gpu_work.h"
 #include "tools/recorder/host.h"
 #include "tools/recorder/session.h"
 
@@ -37,7 +38,9 @@ static enum call_kind kind_of(const char *name)
 static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     if (call->callbackSite == CUPTI_API_ENTER) {
-        *call->correlationData = (uint64_t)clock_now();
+        bool is_paused = session.is_paused;
+        gpu_work_keep_from(call->correlationId, !is_paused);
+        *call->correlationData = is_paused && kinds[id] == STARTS_WORK ? 0 : (uint64_t)clock_now();
         return;
     }
     const CUresult *result = call->functionReturnValue;
@@ -57,7 +60,7 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         devices_note_context(call->context);
     else
         return;
-    /* Callbacks may have been switched on while the call ran. */
+    /* It has no start in a pause, or if callbacks were switched on while it ran. */
     if (record.start > 0 && record.start <= record.end)
         host_add(&record, sizeof record);
 }

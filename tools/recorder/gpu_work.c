@@ -31,14 +31,19 @@ struct buffer {
 
 /* Neither lock is held across a call that can take one of CUPTI's. */
 static pthread_mutex_t buffers_lock = PTHREAD_MUTEX_INITIALIZER;
-static struct buffer *lent;
+static struct buffer *lent, *spare; /* fresh memory would cost the job its page faults */
 static size_t lent_bytes;
 static _Atomic uint64_t buffer_count;
 
 static pthread_mutex_t stream_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stream stream = {.kind = STREAM_GPU};
-static _Atomic int64_t skipped_until;
 static _Atomic uint32_t dropped;
+
+/* The correlation ids of the latest stretch that is recorded, and of the one before. */
+static struct stretch {
+    _Atomic uint64_t from, to;
+} stretches[2] = {{0, UINT64_MAX}};
+static atomic_bool keeps_none;
 
 DEFINE_MEMO(kernel_names, MAX_KERNEL_NAMES);
 
@@ -56,13 +61,22 @@ static size_t next_size(void)
     return size;
 }
 
+static struct buffer *buffer_of_size(size_t size)
+{
+    for (struct buffer *buffer; (buffer = spare); free(buffer)) {
+        spare = buffer->next;
+        if (buffer->size == size)
+            return buffer;
+    }
+    return malloc(sizeof(struct buffer) + size);
+}
+
 static void lend(uint8_t **bytes, size_t *size, size_t *most_records)
 {
     UNNOTICED;
     pthread_mutex_lock(&buffers_lock);
     size_t wanted = next_size();
-    struct buffer *buffer =
-        lent_bytes + wanted <= MOST_LENT_BYTES ? malloc(sizeof *buffer + wanted) : NULL;
+    struct buffer *buffer = lent_bytes + wanted <= MOST_LENT_BYTES ? buffer_of_size(wanted) : NULL;
     if (buffer) {
         *buffer = (struct buffer){lent, ++buffer_count, wanted};
         lent = buffer;
@@ -84,9 +98,10 @@ static void take_back(const uint8_t *bytes)
     if (buffer) {
         *link = buffer->next;
         lent_bytes -= buffer->size;
+        buffer->next = spare;
+        spare = buffer;
     }
     pthread_mutex_unlock(&buffers_lock);
-    free(buffer);
 }
 
 /* By its text, since an unloaded module's names may be freed. Once the table is full, 0 is used for
@@ -106,8 +121,15 @@ static uint16_t number_of_kernel(const char *name)
     return (uint16_t)head.id;
 }
 
+static bool is_in(const struct stretch *stretch, uint32_t correlation)
+{
+    return correlation >= stretch->from && correlation < stretch->to;
+}
+
 static void add_work(struct record_work work, const char *name)
 {
+    if (!is_in(&stretches[0], work.head.id) && !is_in(&stretches[1], work.head.id))
+        return;
     /* Times are 0 in a record that is unfinished, or that CUPTI had no GPU memory for. */
     if (!work.start || work.end < work.start) {
         dropped++;
@@ -115,8 +137,6 @@ static void add_work(struct record_work work, const char *name)
     }
     work.start -= cupti.clock_offset;
     work.end -= cupti.clock_offset;
-    if (work.start < skipped_until)
-        return;
     pthread_mutex_lock(&stream_lock);
     if (name)
         work.what = number_of_kernel(name);
@@ -145,7 +165,8 @@ static void add_activity(const CUpti_Activity *activity)
         add_work(WORK(RECORD_KERNEL, kernel), kernel->name ?: "");
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY:
-        add_work(WORK(RECORD_COPY, copy, .bytes = copy->bytes, .what = copy->copyKind), NULL);
+        if (copy->copyKind != CUPTI_ACTIVITY_MEMCPY_KIND_HTOH) /* that is the host's waiting */
+            add_work(WORK(RECORD_COPY, copy, .bytes = copy->bytes, .what = copy->copyKind), NULL);
         break;
     case CUPTI_ACTIVITY_KIND_MEMCPY2:
         add_work(WORK(RECORD_COPY, peer, .bytes = peer->bytes, .what = peer->copyKind), NULL);
@@ -164,7 +185,7 @@ static void read_buffer(CUcontext context, uint32_t stream_id, uint8_t *bytes, s
 
     (void)context, (void)stream_id, (void)size;
     UNNOTICED;
-    while (!streams_are_closed &&
+    while (!streams_are_closed && !keeps_none &&
            cupti.ActivityGetNextRecord(bytes, used, &activity) == CUPTI_SUCCESS)
         add_activity(activity);
     take_back(bytes);
@@ -189,9 +210,23 @@ void gpu_work_count_dropped(void)
     pthread_mutex_unlock(&stream_lock);
 }
 
-void gpu_work_skip_all_so_far(void)
+void gpu_work_keep_from(uint32_t correlation, bool keeps)
 {
-    skipped_until = clock_now();
+    if (keeps == (stretches[0].to == UINT64_MAX))
+        return;
+    pthread_mutex_lock(&buffers_lock);
+    if (keeps && stretches[0].to != UINT64_MAX) {
+        stretches[1].from = stretches[0].from;
+        stretches[1].to = stretches[0].to;
+        stretches[0].from = correlation;
+    }
+    stretches[0].to = keeps ? UINT64_MAX : MIN(stretches[0].to, correlation);
+    pthread_mutex_unlock(&buffers_lock);
+}
+
+void gpu_work_keep_none(void)
+{
+    keeps_none = true;
 }
 
 uint64_t gpu_work_newest_buffer(void)

@@ -7,8 +7,9 @@ CUptiResult gpu_work_register(void);
 
 void gpu_work_count_dropped(void);
 
-/* For work from before a step window was known of. */
-void gpu_work_skip_all_so_far(void);
+/* Whether the work of this call and of later ones is to be kept. Cheap enough for every launch. */
+void gpu_work_keep_from(uint32_t correlation, bool keeps);
+void gpu_work_keep_none(void);
 
 /* Buffers are numbered as they are lent. */
 uint64_t gpu_work_newest_buffer(void);

@@ -128,7 +128,7 @@ static uint64_t start(const struct event *event)
     struct category ours;
 
     if (format_read_category(event->category, &ours) && ours.level == LEVEL_STEP)
-        session.steps++;
+        session_note_step();
     return host_start(event);
 }
 

@@ -4,18 +4,19 @@
 #include <cupti_profiler_host.h>
 #include <cupti_profiler_target.h>
 #include <cupti_target.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "config/vocabulary.h"
-#include "tools/recorder/clock.h"
 
-#define TUNE(name, value) (getenv(name) ? atoll(getenv(name)) : value)
-#define INTERVAL_NS TUNE("PM_INTERVAL", 10000)
-#define HARDWARE_BUFFER_SIZE (TUNE("PM_BUFFER", 64) << 20)
-#define SAMPLES_AT_ONCE TUNE("PM_ROOM", 16384)
+/* Each sample takes about 4 KB of the buffer, 7 KB decoded, and over 20 microseconds of a core to
+ * decode. So this is about as fast as one thread can follow. Turing and the A100 count only cycles.
+ */
+enum { INTERVAL_NS = 25000, INTERVAL_CYCLES = 32768 };
+enum { HARDWARE_BUFFER_SIZE = 48 << 20, SAMPLES_AT_ONCE = 1024 };
 
-static const char *metrics[] = {"sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"};
+/* ncu's metric has no _realtime, and gave the same figures here for three times the memory. */
+static const char *metrics[] = {
+    "sm__pipe_tensor_cycles_active_realtime.avg.pct_of_peak_sustained_elapsed"};
 
 struct pm_sampling {
     CUpti_Profiler_Host_Object *host;
@@ -31,11 +32,8 @@ struct pm_sampling {
 static CUptiResult call(const char *name, void *parameters)
 {
     CUptiResult (*function)(void *) = cupti_function_in(cupti.library, name);
-    int64_t t = clock_now();
-    CUptiResult r = function ? function(parameters) : CUPTI_ERROR_API_NOT_IMPLEMENTED;
-    if (getenv("PM_DEBUG"))
-        fprintf(stderr, "PM %s -> %d in %ld us\n", name, r, (clock_now() - t) / 1000);
-    return r;
+
+    return function ? function(parameters) : CUPTI_ERROR_API_NOT_IMPLEMENTED;
 }
 
 /* Each function takes one structure, which starts with its own size. */
@@ -52,8 +50,6 @@ static CUptiResult call(const char *name, void *parameters)
 static bool allocate(struct image *image, size_t size)
 {
     *image = (struct image){calloc(1, size), size};
-    if (getenv("PM_DEBUG"))
-        fprintf(stderr, "PM image %zu\n", size);
     return image->bytes != NULL;
 }
 
@@ -81,8 +77,6 @@ static CUptiResult open_host(struct pm_sampling *sampling, size_t device)
 
 static CUptiResult make_config(struct pm_sampling *sampling)
 {
-    if (getenv("PM_METRIC"))
-        metrics[0] = getenv("PM_METRIC");
     PARAMETERS(Profiler_Host_ConfigAddMetrics, added, .pHostObject = sampling->host,
                .ppMetricNames = metrics, .numMetrics = COUNT_OF(metrics));
     TRY(cuptiProfilerHostConfigAddMetrics, &added);
@@ -105,20 +99,34 @@ static CUptiResult clear_data(struct pm_sampling *sampling)
     return CUPTI_SUCCESS;
 }
 
+static CUptiResult configure(struct pm_sampling *sampling, CUpti_PmSampling_TriggerMode trigger,
+                             uint64_t interval)
+{
+    /* With the oldest kept instead, a full buffer fails every later read. */
+    PARAMETERS(PmSampling_SetConfig, config, .pPmSamplingObject = sampling->target,
+               .configSize = sampling->config.size, .pConfig = sampling->config.bytes,
+               .hardwareBufferSize = HARDWARE_BUFFER_SIZE, .samplingInterval = interval,
+               .triggerMode = trigger,
+               .hwBufferAppendMode = CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST);
+    TRY(cuptiPmSamplingSetConfig, &config);
+    return CUPTI_SUCCESS;
+}
+
 static CUptiResult open_target(struct pm_sampling *sampling, size_t device)
 {
     PARAMETERS(PmSampling_Enable, enabled, .deviceIndex = device);
     TRY(cuptiPmSamplingEnable, &enabled);
     sampling->target = enabled.pPmSamplingObject;
 
-    /* With the oldest kept instead, a full buffer fails every later read. */
-    PARAMETERS(PmSampling_SetConfig, config, .pPmSamplingObject = sampling->target,
-               .configSize = sampling->config.size, .pConfig = sampling->config.bytes,
-               .hardwareBufferSize = HARDWARE_BUFFER_SIZE, .samplingInterval = INTERVAL_NS,
-               .triggerMode = TUNE("PM_TRIGGER", CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL),
-               .hwBufferAppendMode =
-                   TUNE("PM_KEEP", CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST));
-    TRY(cuptiPmSamplingSetConfig, &config);
+    CUptiResult configured =
+        getenv("PM_CYCLES")
+            ? 1
+            : configure(sampling, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL, INTERVAL_NS);
+    if (configured != CUPTI_SUCCESS)
+        configured = configure(sampling, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL,
+                               INTERVAL_CYCLES);
+    if (configured != CUPTI_SUCCESS)
+        return configured;
 
     PARAMETERS(PmSampling_GetCounterDataSize, size, .pPmSamplingObject = sampling->target,
                .pMetricNames = metrics, .numMetrics = COUNT_OF(metrics),
@@ -175,40 +183,24 @@ static CUptiResult read_sample(const struct pm_sampling *sampling, size_t index,
 }
 
 CUptiResult pm_read(struct pm_sampling *sampling, void (*take)(void *, struct pm_sample),
-                    void *taker)
+                    void *taker, bool *has_more)
 {
     const struct image *data = &sampling->data;
+    struct pm_sample sample;
 
-    for (bool has_more = true; has_more;) {
-        PARAMETERS(PmSampling_DecodeData, decoded, .pPmSamplingObject = sampling->target,
-                   .pCounterDataImage = data->bytes, .counterDataImageSize = data->size);
-        TRY(cuptiPmSamplingDecodeData, &decoded);
-        PARAMETERS(PmSampling_GetCounterDataInfo, counts, .pCounterDataImage = data->bytes,
-                   .counterDataImageSize = data->size);
-        TRY(cuptiPmSamplingGetCounterDataInfo, &counts);
-        int64_t t = clock_now();
-        struct pm_sample sample = {0};
-        for (size_t i = 0; i < counts.numCompletedSamples; i++) {
-            if (read_sample(sampling, i, &sample) == CUPTI_SUCCESS)
-                take(taker, sample);
-            if (getenv("PM_DEBUG") && i < 2)
-                fprintf(stderr, "PM  sample %ld %ld %g\n", sample.start - t, sample.end - t,
-                        sample.tensor_percent);
-        }
-        if (getenv("PM_DEBUG"))
-            fprintf(
-                stderr,
-                "PM read %zu of %zu, stop %d overflow %d, evaluated in %ld us, last ends %ld us\n",
-                counts.numCompletedSamples, counts.numPopulatedSamples, decoded.decodeStopReason,
-                decoded.overflow, (clock_now() - t) / 1000, (sample.end - t) / 1000);
-        has_more =
-            decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL &&
-            counts.numCompletedSamples;
-        CUptiResult result = clear_data(sampling);
-        if (result != CUPTI_SUCCESS)
-            return result;
-    }
-    return CUPTI_SUCCESS;
+    *has_more = false;
+    PARAMETERS(PmSampling_DecodeData, decoded, .pPmSamplingObject = sampling->target,
+               .pCounterDataImage = data->bytes, .counterDataImageSize = data->size);
+    TRY(cuptiPmSamplingDecodeData, &decoded);
+    PARAMETERS(PmSampling_GetCounterDataInfo, counts, .pCounterDataImage = data->bytes,
+               .counterDataImageSize = data->size);
+    TRY(cuptiPmSamplingGetCounterDataInfo, &counts);
+    for (size_t i = 0; i < counts.numCompletedSamples; i++)
+        if (read_sample(sampling, i, &sample) == CUPTI_SUCCESS)
+            take(taker, sample);
+    *has_more = counts.numCompletedSamples &&
+                decoded.decodeStopReason == CUPTI_PM_SAMPLING_DECODE_STOP_REASON_COUNTER_DATA_FULL;
+    return clear_data(sampling);
 }
 
 void pm_close(struct pm_sampling *sampling)

@@ -15,8 +15,8 @@ CUptiResult pm_open(struct pm_sampling **opened, int device);
 
 CUptiResult pm_switch(struct pm_sampling *sampling, bool is_on);
 
-/* Hands over the samples taken so far, oldest first. */
+/* Hands over the oldest samples that are waiting, up to a limit. */
 CUptiResult pm_read(struct pm_sampling *sampling, void (*take)(void *, struct pm_sample),
-                    void *taker);
+                    void *taker, bool *has_more);
 
 void pm_close(struct pm_sampling *sampling);

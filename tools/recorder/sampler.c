@@ -1,21 +1,28 @@
 #include "tools/recorder/sampler.h"
 
+#include <errno.h>
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/socket.h>
+#include <sys/un.h>
+#include <unistd.h>
 
 #include "tools/recorder/clock.h"
 #include "tools/recorder/devices.h"
+#include "tools/recorder/gpu.h"
 #include "tools/recorder/guest.h"
 #include "tools/recorder/pm_sampling.h"
 #include "tools/recorder/session.h"
 #include "tools/recorder/stream.h"
 
-#define TUNE(name, value) (getenv(name) ? atoll(getenv(name)) : value)
+enum { PERIODS_IN_RECORD = 500, MOST_FAILURES = 3 };
 
-enum { PERIODS_IN_RECORD = 500 };
-static const int64_t poll_ns = 2 * MILLISECOND, patience_ns = 5 * SECOND;
-static const int64_t longest_period_ns = MILLISECOND;
+static const int64_t poll_ns = 2 * MILLISECOND, rest_ns = 10 * MILLISECOND;
+static const int64_t patience_ns = 5 * SECOND;
+static const int64_t longest_period_ns = MILLISECOND / 2, longest_gap_ns = 1000;
+
+/* Further behind than this, sampling stops until we have caught up, before the buffer overruns. */
+static const int64_t longest_lag_ns = 100 * MILLISECOND;
 
 static struct sampler {
     int device;
@@ -45,7 +52,7 @@ static void take(void *taker, struct pm_sample sample)
     if (sample.end <= sample.start || sample.end - sample.start > longest_period_ns ||
         !isfinite(sample.tensor_percent))
         return;
-    if (sampler->count == PERIODS_IN_RECORD || llabs(sample.start - sampler->end) > 1000)
+    if (sampler->count == PERIODS_IN_RECORD || llabs(sample.start - sampler->end) > longest_gap_ns)
         write_record(sampler);
     if (!sampler->count)
         sampler->end = sampler->record->start = sample.start;
@@ -54,39 +61,57 @@ static void take(void *taker, struct pm_sample sample)
     sampler->end = sample.end;
 }
 
-static bool is_due(void)
+static bool is_over(void)
 {
-    return !session.is_paused && !is_finishing && !streams_are_closed;
+    return is_finishing || streams_are_closed;
 }
 
+static bool is_due(void)
+{
+    return gpu_is_recording() && !is_over();
+}
+
+static CUptiResult sample_while_keeping_up(struct sampler *sampler, struct pm_sampling *sampling)
+{
+    CUptiResult result = pm_switch(sampling, true);
+    int64_t start = clock_now();
+    bool has_more = false;
+
+    if (result != CUPTI_SUCCESS)
+        return result;
+    sampler->state = SAMPLING;
+    while (result == CUPTI_SUCCESS && is_due() &&
+           !(has_more && clock_now() - MAX(start, sampler->end) > longest_lag_ns)) {
+        if (!has_more)
+            clock_sleep(rest_ns);
+        int64_t now = clock_now();
+        result = pm_read(sampling, take, sampler, &has_more);
+        write_record(sampler);
+        sampler->recorded_until = has_more ? sampler->end : now;
+    }
+    int64_t stop = clock_now();
+    result = pm_switch(sampling, false) ?: result;
+    for (has_more = true; result == CUPTI_SUCCESS && has_more; write_record(sampler))
+        result = pm_read(sampling, take, sampler, &has_more);
+    sampler->recorded_until = stop;
+    return result;
+}
+
+/* An overrun, as when the thread gets no core for a while, can fail a read. */
 static CUptiResult sample(struct sampler *sampler, struct pm_sampling *sampling)
 {
-    CUptiResult result = CUPTI_SUCCESS;
-
-    while (result == CUPTI_SUCCESS && !is_finishing && !streams_are_closed) {
+    for (int failures = 0; !is_over();) {
         if (!is_due()) {
             sampler->state = IDLE;
             clock_sleep(poll_ns);
             continue;
         }
-        if ((result = pm_switch(sampling, true)) != CUPTI_SUCCESS)
-            break;
-        sampler->state = SAMPLING;
-        do {
-            clock_sleep(TUNE("PM_SLEEP", 20) * MILLISECOND);
-            int64_t now = clock_now();
-            if (TUNE("PM_BURST", 0))
-                break;
-            result = pm_read(sampling, take, sampler);
-            write_record(sampler);
-            sampler->recorded_until = now;
-        } while (result == CUPTI_SUCCESS && is_due());
-        int64_t now = clock_now();
-        result = pm_switch(sampling, false) ?: result ?: pm_read(sampling, take, sampler);
-        write_record(sampler);
-        sampler->recorded_until = now;
+        CUptiResult result = sample_while_keeping_up(sampler, sampling);
+        failures = result == CUPTI_SUCCESS ? 0 : failures + 1;
+        if (failures == MOST_FAILURES)
+            return result;
     }
-    return result;
+    return CUPTI_SUCCESS;
 }
 
 static void explain(CUptiResult result, int device)
@@ -98,9 +123,30 @@ static void explain(CUptiResult result, int device)
                 "NVreg_RestrictProfilingToAdminUsers=0";
     else if (result == CUPTI_ERROR_API_NOT_IMPLEMENTED)
         cause = "sampling needs the CUPTI of CUDA 12.6 or later";
+    else if (result == CUPTI_ERROR_HARDWARE_BUSY)
+        cause = "another process, such as DCGM, is using its counters";
     session_note(
         "GPU %d's Tensor Core activity is not sampled (share and efficiency do without): %s",
         device, cause);
+}
+
+/* One sampler serves a GPU, and a report shares its samples out. The name of an abstract socket is
+ * a lock that needs no folder and goes with its process. */
+static bool claim(int device)
+{
+    struct sockaddr_un address = {.sun_family = AF_UNIX, .sun_path = "\0nvtxauto counters "};
+    int holder = socket(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0);
+
+    memcpy(strchr(address.sun_path + 1, '\0'), devices_uuid(device).bytes, sizeof(CUuuid));
+    if (holder < 0 || bind(holder, (struct sockaddr *)&address, sizeof address) == 0)
+        return true;
+    bool is_taken = errno == EADDRINUSE;
+    close(holder);
+    if (is_taken)
+        session_note(
+            "GPU %d is sampled by another process, whose trace has its Tensor Core activity",
+            device);
+    return !is_taken;
 }
 
 static void *run_sampler(void *argument)
@@ -109,9 +155,12 @@ static void *run_sampler(void *argument)
     struct pm_sampling *sampling = NULL;
     CUptiResult result = CUPTI_ERROR_OUT_OF_MEMORY;
 
+    cupti_spare_captures();
     sampler->stream.kind = STREAM_SAMPLES;
     sampler->record = malloc(sizeof *sampler->record + PERIODS_IN_RECORD * sizeof(struct period));
-    if (sampler->record) {
+    if (!claim(sampler->device)) {
+        result = CUPTI_SUCCESS;
+    } else if (sampler->record) {
         sampler->record->head =
             (struct record_head){.type = RECORD_SAMPLES, .id = (uint32_t)sampler->device};
         result = pm_open(&sampling, sampler->device);
@@ -129,7 +178,7 @@ static void *run_sampler(void *argument)
 
 static void *watch_for_devices(void *unused)
 {
-    for (uint64_t known = 0; !is_finishing && !streams_are_closed; clock_sleep(poll_ns)) {
+    for (uint64_t known = 0; !is_over(); clock_sleep(poll_ns)) {
         for (int device = 0; device < MAX_DEVICES && session.captures <= 0; device++) {
             if (!((devices_in_use() & ~known) >> device & 1))
                 continue;

@@ -12,6 +12,7 @@
 #include "tools/recorder/gpu.h"
 #include "tools/recorder/guest.h"
 #include "tools/recorder/host.h"
+#include "tools/recorder/sampler.h"
 
 #define OWN_PROFILER "the job's own profiler, such as torch.profiler,"
 
@@ -22,6 +23,7 @@ struct session session;
 
 static char *folder;
 static atomic_bool has_yielded;
+static _Atomic uint64_t steps;
 
 static void start_child(void)
 {
@@ -69,7 +71,7 @@ void session_note(const char *format, ...)
 static void *keep_writing_out(void *unused)
 {
     while (!streams_are_closed) {
-        clock_sleep(tick_ns);
+        streams_look_ahead_until(clock_now() + tick_ns);
         gpu_collect();
         streams_write_out();
     }
@@ -115,7 +117,7 @@ static void yield(void)
         return;
     if (!gpu_finish(session.has_started ? exit_patience_ns : 0))
         return;
-    if (session.steps > 1) {
+    if (steps > 1) {
         streams_close(OWN_PROFILER " records from here on, since CUPTI serves one at a time");
         return;
     }
@@ -146,6 +148,13 @@ void session_request(enum request request)
         gpu_follow_session();
         break;
     }
+}
+
+void session_note_step(void)
+{
+    UNNOTICED;
+    steps++;
+    sampler_await();
 }
 
 /* The driver calls this as it starts, which is before the job's first copies. */

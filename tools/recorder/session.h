@@ -8,13 +8,15 @@
 extern struct session {
     atomic_bool has_started, is_paused;
     atomic_int captures; /* of CUDA graphs, now under way */
-    _Atomic uint64_t steps;
 } session;
 
 /* False where this library was only inherited, or another profiler is attached. */
 bool session_is_wanted(void);
 
 void session_request(enum request request);
+
+/* Just before each of the preload's step ranges starts. */
+void session_note_step(void);
 
 /* Says what the trace will lack, on stderr and in its report. */
 __attribute__((format(printf, 1, 2))) void session_note(const char *format, ...);

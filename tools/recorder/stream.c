@@ -1,8 +1,10 @@
 #include "tools/recorder/stream.h"
 
 #include <pthread.h>
+#include <semaphore.h>
 #include <stdlib.h>
 #include <sys/mman.h>
+#include <unistd.h>
 
 #include "ranges/log.h"
 #include "tools/recorder/clock.h"
@@ -10,7 +12,8 @@
 #include "tools/recorder/guest.h"
 
 /* Chunks start small, since most threads have little to say. */
-enum { FIRST_CHUNK_SIZE = 4096, BUFFER_SIZE = CHUNK_MAX_SIZE - sizeof(struct chunk_head) };
+enum { FIRST_CHUNK_SIZE = 4096, BUSY_CHUNK_SIZE = 32768 };
+enum { BUFFER_SIZE = CHUNK_MAX_SIZE - sizeof(struct chunk_head) };
 
 atomic_bool streams_are_closed;
 
@@ -19,13 +22,14 @@ static pthread_mutex_t shared_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static pthread_mutex_t file_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
 static struct stream status = {.kind = STREAM_STATUS}, names = {.kind = STREAM_NAMES};
-static struct stream *buffered;
+static struct stream *all;
+static sem_t chunk_is_due;
 static uint32_t stream_count;
 static _Atomic uint64_t dropped_ranges;
 
 static bool write_out(struct stream *stream)
 {
-    size_t used = stream->used;
+    size_t used = stream->is_mapped ? 0 : stream->used;
     struct chunk_head head = {CHUNK_MAGIC, sizeof head + used - stream->written, stream->kind,
                               stream->number};
 
@@ -35,44 +39,54 @@ static bool write_out(struct stream *stream)
     return true;
 }
 
-static void let_go(struct stream *stream)
+static void unmap(struct mapping *mapping)
 {
-    if (stream->is_mapped) {
-        munmap(stream->bytes, stream->size);
-    } else if (stream->bytes) {
-        struct stream **link = &buffered;
-        while (*link != stream)
-            link = &(*link)->next;
-        *link = stream->next;
+    if (mapping->bytes)
+        munmap(mapping->bytes, mapping->size);
+    mapping->bytes = NULL;
+}
+
+static void leave_chunk(struct stream *stream)
+{
+    unmap(&stream->behind);
+    if (stream->is_mapped)
+        stream->behind = (struct mapping){stream->bytes, stream->size};
+    else
         free(stream->bytes);
-    }
     stream->bytes = NULL;
     stream->room = stream->used = stream->written = 0;
     stream->is_mapped = false;
 }
 
-static bool map_next_chunk(struct stream *stream, size_t needed)
+static bool map_ahead(struct stream *stream, size_t needed)
 {
     size_t size = stream->size ? MIN(2 * stream->size, CHUNK_MAX_SIZE) : FIRST_CHUNK_SIZE;
     struct chunk_head head = {CHUNK_MAGIC, MAX(size, sizeof head + needed), stream->kind,
                               stream->number};
 
-    let_go(stream);
-    stream->bytes = file_map_chunk(&head);
-    if (!stream->bytes)
+    stream->ahead.bytes = file_map_chunk(&head);
+    stream->ahead.size = head.size;
+    return stream->ahead.bytes != NULL;
+}
+
+static bool enter_next_chunk(struct stream *stream, size_t needed)
+{
+    leave_chunk(stream);
+    if (!stream->ahead.bytes && !map_ahead(stream, needed))
         return false;
+    stream->bytes = stream->ahead.bytes;
+    stream->room = stream->size = stream->ahead.size;
+    stream->used = sizeof(struct chunk_head);
     stream->is_mapped = true;
-    stream->room = stream->size = head.size;
-    stream->used = sizeof head;
+    stream->ahead.bytes = NULL;
+    if (stream->size >= BUSY_CHUNK_SIZE)
+        sem_post(&chunk_is_due);
     return true;
 }
 
 static void start_buffer(struct stream *stream)
 {
-    if (!stream->bytes && (stream->bytes = malloc(BUFFER_SIZE))) {
-        stream->next = buffered;
-        buffered = stream;
-    }
+    stream->bytes = stream->bytes ?: malloc(BUFFER_SIZE);
     stream->used = stream->written = 0;
     stream->room = stream->bytes ? BUFFER_SIZE : 0;
 }
@@ -80,16 +94,20 @@ static void start_buffer(struct stream *stream)
 /* False on trouble with the file. */
 static bool renew(struct stream *stream, size_t needed)
 {
-    stream->number = stream->number ?: ++stream_count;
+    if (!stream->number) {
+        stream->number = ++stream_count;
+        stream->next = all;
+        all = stream;
+    }
     if (!file_is_open()) {
         if (!stream->bytes)
             start_buffer(stream);
         return true;
     }
-    if ((!names.is_mapped && !write_out(&names)) || (!stream->is_mapped && !write_out(stream)))
+    if (!write_out(&names) || !write_out(stream))
         return false;
     if (file_is_mappable())
-        return map_next_chunk(stream, needed);
+        return enter_next_chunk(stream, needed);
     start_buffer(stream);
     return true;
 }
@@ -110,8 +128,7 @@ static void write_ending(const char *reason)
     memcpy(ending->reason, reason ?: "", length);
     stream_commit(&status, (struct record_head){RECORD_ENDING, 0, (uint16_t)size,
                                                 reason ? ENDING_STOPPED : ENDING_EXIT});
-    if (!status.is_mapped)
-        write_out(&status);
+    write_out(&status);
 }
 
 static bool write_all_out(void)
@@ -119,9 +136,9 @@ static bool write_all_out(void)
     bool is_written = true;
 
     /* Names last, so that the file has each that its ranges use. */
-    for (struct stream *stream = buffered; stream && is_written; stream = stream->next)
+    for (struct stream *stream = all; stream && is_written; stream = stream->next)
         is_written = stream == &names || write_out(stream);
-    return is_written && (names.is_mapped || write_out(&names));
+    return is_written && write_out(&names);
 }
 
 void streams_close(const char *reason)
@@ -188,8 +205,16 @@ void stream_end(struct stream *stream)
 
     if (pthread_mutex_lock(&file_lock) != 0)
         return;
-    bool is_well = streams_are_closed || stream->is_mapped || !file_is_open() || write_out(stream);
-    let_go(stream);
+    bool is_well = streams_are_closed || !file_is_open() || write_out(stream);
+    leave_chunk(stream);
+    unmap(&stream->behind);
+    unmap(&stream->ahead);
+    for (struct stream **link = &all; *link; link = &(*link)->next) {
+        if (*link == stream) {
+            *link = stream->next;
+            break;
+        }
+    }
     unlock_file(is_well);
 }
 
@@ -197,11 +222,12 @@ void streams_open(const char *folder, uint64_t max_size)
 {
     if (streams_are_closed || pthread_mutex_lock(&shared_lock) != 0)
         return;
+    sem_init(&chunk_is_due, false, 0);
     if (lock_file()) {
         /* The status gets its room first, so that a full disk can be told in it. */
         bool is_well = file_create(folder, max_size) && renew(&status, 0) && write_all_out();
-        for (struct stream *stream = buffered; stream && file_is_mappable(); stream = stream->next)
-            stream->room = 0;
+        for (struct stream *stream = all; stream && file_is_mappable(); stream = stream->next)
+            stream->room = stream->is_mapped ? stream->room : 0;
         unlock_file(is_well);
     }
     pthread_mutex_unlock(&shared_lock);
@@ -211,6 +237,32 @@ void streams_write_out(void)
 {
     if (lock_file())
         unlock_file(!file_is_open() || write_all_out());
+}
+
+/* A first store to a page of a file takes microseconds, and far longer in some virtual machines. */
+static void touch(struct mapping mapping)
+{
+    for (size_t at = 0; mapping.bytes && at < mapping.size; at += (size_t)getpagesize())
+        ((volatile char *)mapping.bytes)[at + sizeof(struct chunk_head)] = 0;
+}
+
+void streams_look_ahead_until(int64_t time)
+{
+    /* Only glibc 2.30 can wait by our own clock. If this one is set back, a post still ends it. */
+    for (int64_t left; (left = time - clock_now()) > 0;) {
+        int64_t end = clock_read(CLOCK_REALTIME) + left;
+        if (sem_timedwait(&chunk_is_due, &(struct timespec){end / SECOND, end % SECOND}) != 0 ||
+            !lock_file())
+            continue;
+        for (struct stream *stream = all; stream; stream = stream->next) {
+            unmap(&stream->behind);
+            /* Trouble is left for the stream to meet, once it needs the room. */
+            if (stream->kind == STREAM_HOST && stream->is_mapped &&
+                stream->size >= BUSY_CHUNK_SIZE && !stream->ahead.bytes && map_ahead(stream, 0))
+                touch(stream->ahead);
+        }
+        unlock_file(true);
+    }
 }
 
 void streams_count_dropped_range(void)
@@ -224,7 +276,7 @@ void streams_start_child(void)
     file_forget();
     shared_lock = file_lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     dropped_ranges = 0;
-    for (struct stream *stream = buffered; stream; stream = stream->next)
+    for (struct stream *stream = all; stream; stream = stream->next)
         if (stream != &names)
             stream->used = 0;
 }

@@ -21,6 +21,10 @@ struct stream {
     uint32_t number, size;
     bool is_mapped;
     size_t written; /* of a buffer */
+    struct mapping {
+        char *bytes;
+        uint32_t size;
+    } ahead, behind; /* to be used next, and to be unmapped */
     struct stream *next;
 };
 
@@ -82,6 +86,9 @@ void stream_end(struct stream *stream);
 void streams_open(const char *folder, uint64_t max_size);
 
 void streams_write_out(void);
+
+/* For a thread of ours: until that time, spares the job's threads the mapping of their chunks. */
+void streams_look_ahead_until(int64_t time);
 
 /* Only the first call counts. `reason` is NULL when the process exits. */
 void streams_close(const char *reason);

@@ -1,7 +1,7 @@
 /* The figures that follow from a row's sums. docs/reports.md defines them. */
 #include "tools/report/report.h"
 
-static const double NEGLIGIBLE = 0.01, MOSTLY_SAMPLED = 0.9, MOSTLY_ALONE = 0.5;
+static const double NEGLIGIBLE = 0.01, MOSTLY_SAMPLED = 0.5, MOSTLY_ALONE = 0.5;
 
 const char *const view_names[VIEW_COUNT + 1] = {"model", "layer", "call", "kernel",
                                                 "step",  "rank",  "all"};
