@@ -39,7 +39,7 @@ bool recording_is_recorder(const char *path)
 const char *recording_other_tool(void)
 {
     /* ncu sets the last one always, and the first only with --nvtx. */
-    static const char *const signs[] = {NVTX_TOOL_VARIABLE, CUDA_TOOL_VARIABLE,
+    static const char *const signs[] = {NVTX_TOOL_VARIABLE, "CUDA_INJECTION64_PATH",
                                         "NV_COMPUTE_PROFILER_PERFWORKS_DIR"};
 
     for (size_t i = 0; i < COUNT_OF(signs); i++) {

@@ -15,7 +15,6 @@
 #define FAMILY_VARIABLE "NVTXAUTO_FAMILY"
 
 #define NVTX_TOOL_VARIABLE "NVTX_INJECTION64_PATH"
-#define CUDA_TOOL_VARIABLE "CUDA_INJECTION64_PATH"
 
 #define DEFAULT_MAX_SIZE (UINT64_C(1) << 30)
 #define LEAST_MAX_SIZE (UINT64_C(1) << 16)
@@ -24,8 +23,9 @@
 #define REQUEST_DOMAIN "nvtxauto recorder"
 
 enum request {
-    REQUEST_START = 1, /* at the first GPU call */
-    REQUEST_PAUSE,     /* outside the step window */
+    REQUEST_ATTACH = 1, /* once the driver has started, so before the job's first copies */
+    REQUEST_START,      /* at the first GPU call */
+    REQUEST_PAUSE,      /* outside the step window */
     REQUEST_RESUME,
     REQUEST_FLUSH,
     REQUEST_YIELD, /* someone is about to use CUPTI */

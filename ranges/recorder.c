@@ -79,7 +79,6 @@ static void become_tool(const char *output)
     if (!recorder)
         return;
     set_variable(NVTX_TOOL_VARIABLE, recorder);
-    set_variable(CUDA_TOOL_VARIABLE, recorder);
     make_output_absolute(output);
     join_family();
     free(recorder);

@@ -10,7 +10,10 @@ from pathlib import Path
 
 import turns
 
-STEPS_IN_TURN = {"dense": 150, "resnet50": 8, "gpt2": 6}
+STEPS_IN_TURN = {"dense": 40, "resnet50": 5, "gpt2": 6}
+
+# Processes for each set-up, since two of one kind differ by some percent for as long as they live.
+COPIES = {"dense": 6, "resnet50": 2, "gpt2": 1}
 WARM_UP = 15
 RULES = """\
 [job]
@@ -35,11 +38,13 @@ def set_ups(folder):
     }
 
 
-def measure(job, rounds, copies):
+def measure(job, rounds):
     """For each set-up, each round's median step over that of the bare job in the same round."""
     with tempfile.TemporaryDirectory() as name:
         wrappers = set_ups(Path(name))
-        planned = {f"{each} {n}": (job, wrappers[each]) for each in wrappers for n in range(copies)}
+        planned = {
+            f"{each} {n}": (job, wrappers[each]) for each in wrappers for n in range(COPIES[job])
+        }
         medians = {each: [] for each in wrappers}
         with turns.started(planned, Path(name)) as jobs:
             jobs.step_all(WARM_UP)
@@ -62,8 +67,11 @@ def measure_memory(steps):
     with tempfile.TemporaryDirectory() as name:
         recorded = ["nvtxauto", "profile", "--no-report", "--max-size=20G", "--"]
         planned = {"bare": ("dense", []), "recorded": ("dense", recorded)}
+        planned["counters"] = ("dense", [*recorded[:-1], "--counters", "-o", "c/c", "--"])
         with turns.started(planned, Path(name)) as jobs:
             _, bare = jobs.step("bare", 500)
+            _, resident = jobs.step("counters", 1500)
+            print(f"dense with --counters: {(resident - bare) / 2**20:.1f} MB more resident")
             for part in range(1, 6):
                 _, resident = jobs.step("recorded", steps // 5)
                 size = sum(path.stat().st_size for path in Path(name).glob("*/*.nvtxauto"))
@@ -77,16 +85,15 @@ def measure_memory(steps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=[*STEPS_IN_TURN, "memory"])
-    parser.add_argument("--rounds", type=int, default=12)
-    parser.add_argument("--copies", type=int, default=1, help="processes for each set-up")
-    parser.add_argument("--memory-steps", type=int, default=25000)
+    parser.add_argument("--rounds", type=int, default=10)
+    parser.add_argument("--memory-steps", type=int, default=15000)
     options = parser.parse_args()
     random.seed(0)
     for job in options.jobs:
         if job == "memory":
             measure_memory(options.memory_steps)
         else:
-            measure(job, options.rounds, options.copies)
+            measure(job, options.rounds)
 
 
 if __name__ == "__main__":

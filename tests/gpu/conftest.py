@@ -1,17 +1,11 @@
 """Runs every GPU job once, side by side, for the tests to read."""
 
-import os
 import shutil
-import subprocess
 import sys
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import pytest
+from side_by_side import EXAMPLES, HERE, Runs
 from workloads import JOBS, LAUNCH_BUILDS, LAYER_RULES, NCU_FILTER, STEPS, TRUTH_JOBS, WINDOW_JOBS
-
-HERE = Path(__file__).parent
-EXAMPLES = HERE.parent.parent / "examples"
 
 
 def commands(nvtxauto, folder):
@@ -65,41 +59,9 @@ def commands(nvtxauto, folder):
     return runs
 
 
-class Runs:
-    def __init__(self, nvtxauto, folder):
-        self.folder = folder
-        planned = commands(nvtxauto, folder)
-        with ThreadPoolExecutor(min(len(planned), os.cpu_count())) as pool:
-            self.results = dict(zip(planned, pool.map(self.run, planned.values())))
-
-    def run(self, steps):
-        environment = {"PYTHONPATH": str(EXAMPLES), "XLA_PYTHON_CLIENT_PREALLOCATE": "false"}
-        for command in steps:
-            result = subprocess.run(
-                command,
-                cwd=self.folder,
-                env=os.environ | environment,
-                capture_output=True,
-                text=True,
-                timeout=240,
-                check=False,
-            )
-            if result.returncode != 0:
-                break
-        return result
-
-    def output(self, name):
-        result = self.results[name]
-        assert result.returncode == 0, f"{name}:\n{result.stdout[-1500:]}\n{result.stderr[-2500:]}"
-        return result.stdout
-
-    def trace(self, name):
-        self.output(name)
-        return self.folder / f"{name}.sqlite"
-
-
 @pytest.fixture(scope="session")
 def runs(tmp_path_factory):
     nvtxauto = shutil.which("nvtxauto")
     assert nvtxauto, "nvtxauto is not on PATH; use scripts/test-gpu"
-    return Runs(nvtxauto, tmp_path_factory.mktemp("runs", numbered=False))
+    folder = tmp_path_factory.mktemp("runs", numbered=False)
+    return Runs(commands(nvtxauto, folder), folder)

@@ -1,5 +1,6 @@
 """Jobs that put the recorder to the test: python recorded_jobs.py NAME"""
 
+import ctypes
 import json
 import os
 import signal
@@ -10,9 +11,9 @@ import jobs
 import torch
 
 
-def own_profiler(steps_before=0):
+def own_profiler(steps_before):
     step = jobs.dense()
-    for _ in range(steps_before):
+    for _ in range(int(steps_before)):
         step()
     with torch.profiler.profile() as profile:
         for _ in range(5):
@@ -21,21 +22,22 @@ def own_profiler(steps_before=0):
     print(sum(event.device_type.name == "CUDA" for event in profile.events()))
 
 
-def own_profiler_later():
-    own_profiler(steps_before=10)
-
-
 def busy_step():
     """Ten kernels of about 2 ms, and no wait, so that the GPU runs far behind."""
     layer = torch.nn.Linear(8192, 8192, bias=False, device="cuda", dtype=torch.bfloat16)
     model = torch.nn.Sequential(*[layer] * 10).requires_grad_(False)
     x = torch.zeros(8192, 8192, device="cuda", dtype=torch.bfloat16)
-    return lambda: model(x)
+
+    def step():
+        ctypes.CDLL(None).nvtxauto_v1_step()
+        model(x)
+
+    return step
 
 
-def behind():
+def behind(steps="20"):
     step = busy_step()
-    for _ in range(20):
+    for _ in range(int(steps)):
         step()
 
 
@@ -47,6 +49,13 @@ def flushing():
         step()
     nvtxauto.flush()
     print(json.dumps(nvtxauto.load().calls))
+
+
+def abandoned():
+    """Exits with a kernel that runs for several seconds more."""
+    behind(3)
+    torch.cuda._sleep(12_000_000_000)
+    ctypes.CDLL(None).exit(0)
 
 
 def killed():

@@ -1,20 +1,14 @@
 """Reports on fresh traces of real jobs."""
 
-import json
 import os
 import shutil
 import sqlite3
-import subprocess
 from contextlib import closing
 
 import nsys_trace
 import pytest
 import report_checks
-
-
-def report(trace, *options):
-    command = ["nvtxauto", "report", trace, "--by=all", "--format=json", *options]
-    return report_checks.Report(json.loads(subprocess.check_output(command)))
+from side_by_side import kernels_in, report
 
 
 def with_a_layer(found):
@@ -33,9 +27,7 @@ def test_layers_and_calls_agree_with_nsys(runs, job):
 
 @pytest.mark.parametrize("job", ["graphed", "window_graphed"])
 def test_replayed_time_has_layers(runs, job):
-    command = ["nvtxauto", "export", runs.trace(job), "--format=jsonl", "-o-"]
-    events = map(json.loads, subprocess.check_output(command).splitlines())
-    layers = {event["start_ns"]: event["layer"] for event in events if event["kind"] == "kernel"}
+    layers = {kernel["start_ns"]: kernel["layer"] for kernel in kernels_in(runs.trace(job))}
     with closing(sqlite3.connect(runs.trace(job))) as database:
         query = "SELECT start, end - start FROM CUPTI_ACTIVITY_KIND_KERNEL WHERE graphNodeId"
         replayed = database.execute(query).fetchall()

@@ -1,5 +1,6 @@
 #include "tools/base/grid.h"
 
+#include <assert.h>
 #include <limits.h>
 #include <string.h>
 #include <sys/ioctl.h>
@@ -123,6 +124,7 @@ void grid_write(struct grid *grid, FILE *file, struct window window)
     const char *titles[MAX_COLUMNS] = {""};
     int widths[MAX_COLUMNS] = {0};
 
+    assert(grid->column_count <= MAX_COLUMNS);
     measure(grid, widths);
     if (window.width) {
         fit(grid, widths, window.width);

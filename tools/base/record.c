@@ -1,5 +1,6 @@
 #include "tools/base/record.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,11 +9,13 @@
 
 void record_text(struct record *record, const char *column, const char *text)
 {
+    assert(record->count < MAX_CELLS);
     record->cells[record->count++] = (struct cell){column, text, NAN};
 }
 
 void record_number(struct record *record, const char *column, long double number)
 {
+    assert(record->count < MAX_CELLS);
     record->cells[record->count++] = (struct cell){column, NULL, number};
 }
 

@@ -19,7 +19,7 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
                                            CUPTI_ACTIVITY_KIND_MEMCPY, CUPTI_ACTIVITY_KIND_MEMCPY2,
                                            CUPTI_ACTIVITY_KIND_MEMSET};
 
-/* Held across CUPTI's calls. These can start the driver, which then calls gpu_attach_early. */
+/* Held across CUPTI's calls. These can start the driver, which leads to gpu_attach_early. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Thread_local bool holds_lock;
 
@@ -105,11 +105,14 @@ static const char *attach(void)
 
 void gpu_attach_early(void)
 {
+    static bool has_tried; /* each library starts the driver */
+
     /* Whoever holds the lock may be waiting for the driver to start. */
     if (is_child || holds_lock || !(holds_lock = pthread_mutex_trylock(&lock) == 0))
         return;
-    if (state == DETACHED)
+    if (state == DETACHED && !has_tried)
         attach();
+    has_tried = true;
     drop_lock();
 }
 

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* From inside the driver's start. Trouble is left for gpu_start to find again and tell. */
+/* Once the driver has started. Trouble is left for gpu_start to find again and tell. */
 void gpu_attach_early(void);
 
 /* At the first GPU call. */

@@ -14,7 +14,7 @@
 enum { INTERVAL_NS = 25000, INTERVAL_CYCLES = 32768 };
 enum { HARDWARE_BUFFER_SIZE = 48 << 20, SAMPLES_AT_ONCE = 1024 };
 
-/* ncu's metric has no _realtime, and gave the same figures here for three times the memory. */
+/* ncu's form of it, with no _realtime, takes three times the memory and twice as long to decode. */
 static const char *metrics[] = {
     "sm__pipe_tensor_cycles_active_realtime.avg.pct_of_peak_sustained_elapsed"};
 
@@ -119,9 +119,7 @@ static CUptiResult open_target(struct pm_sampling *sampling, size_t device)
     sampling->target = enabled.pPmSamplingObject;
 
     CUptiResult configured =
-        getenv("PM_CYCLES")
-            ? 1
-            : configure(sampling, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL, INTERVAL_NS);
+        configure(sampling, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_TIME_INTERVAL, INTERVAL_NS);
     if (configured != CUPTI_SUCCESS)
         configured = configure(sampling, CUPTI_PM_SAMPLING_TRIGGER_MODE_GPU_SYSCLK_INTERVAL,
                                INTERVAL_CYCLES);

@@ -139,6 +139,10 @@ void session_request(enum request request)
     UNNOTICED;
 
     switch (request) {
+    case REQUEST_ATTACH:
+        if (!streams_are_closed && !has_yielded)
+            gpu_attach_early();
+        break;
     case REQUEST_START: start(); break;
     case REQUEST_FLUSH: flush(); break;
     case REQUEST_YIELD: yield(); break;
@@ -155,13 +159,4 @@ void session_note_step(void)
     UNNOTICED;
     steps++;
     sampler_await();
-}
-
-/* The driver calls this as it starts, which is before the job's first copies. */
-__attribute__((visibility("default"))) int InitializeInjection(void)
-{
-    UNNOTICED;
-    if (session_is_wanted() && !streams_are_closed && !has_yielded)
-        gpu_attach_early();
-    return 1;
 }

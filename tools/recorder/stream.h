@@ -12,6 +12,9 @@
 
 #include "tools/recorder/format.h"
 
+/* A chunk's lines are in no cache, and the driver's next lock would wait for our stores to them. */
+enum { PREFETCH_BYTES = 256 };
+
 /* All zeros but for `kind` is a new one. */
 struct stream {
     enum stream_kind kind;
@@ -51,6 +54,7 @@ static inline void stream_commit(struct stream *stream, struct record_head head)
 
     memcpy(&word, &head, sizeof word);
     __atomic_store_n((uint64_t *)(stream->bytes + used), word, __ATOMIC_RELEASE);
+    __builtin_prefetch(stream->bytes + used + PREFETCH_BYTES, 1);
     atomic_store_explicit(&stream->used, used + head.size, memory_order_release);
 }
 

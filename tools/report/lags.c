@@ -7,6 +7,9 @@ static const double MOST = 0.75, SOME = 0.25;
  * fall one way by chance. */
 static const double TIMES_NOISE = 24;
 
+/* Processes take turns of about 2 ms on a GPU that they share, and that wait looks like work. */
+static const double TURNS_NS = 5e6;
+
 /* One rank in one step. */
 struct entry {
     int64_t number, ns, period_ns;
@@ -81,8 +84,9 @@ static int64_t noise_of(struct samples *samples, double centre)
     return samples->items[(size_t)ceil(MOST * (double)samples->count) - 1];
 }
 
-static void weigh(struct lag *lags, struct samples *differences, size_t count)
+static void weigh(struct lag *lags, struct samples *differences, const struct rows *peers)
 {
+    size_t count = peers->count;
     struct samples noises = {0};
 
     for (size_t i = 0; i < count; i++) {
@@ -95,7 +99,8 @@ static void weigh(struct lag *lags, struct samples *differences, size_t count)
     for (struct lag *lag = lags; lag < lags + count; lag++) {
         double noise_ns = fmax((double)lag->noise_ns, usual_noise_ns);
         lag->is_clear = lag->steps >= RANKS_FEWEST_STEPS && lag->late_steps >= MOST * lag->steps &&
-                        lag->ns * lag->steps > TIMES_NOISE * noise_ns;
+                        lag->ns * lag->steps > TIMES_NOISE * noise_ns &&
+                        (lag->ns > TURNS_NS || !peers->items[lag - lags]->process->shares_gpu);
         lag->is_suspect = lag->late_steps > SOME * lag->steps;
         lag->is_ahead = 2 * lag->early_steps > lag->steps;
     }
@@ -113,7 +118,7 @@ struct lag *lags_of(struct tally *tally, const struct rows *peers, enum measure 
             end++;
         compare_step(&entries.items[first], end - first, lags, differences);
     }
-    weigh(lags, differences, peers->count);
+    weigh(lags, differences, peers);
     for (size_t i = 0; i < peers->count; i++)
         free(differences[i].items);
     free(differences);

@@ -154,7 +154,9 @@ static void note_missing_ranges(struct tally *tally)
                    "with only its own kernels needs rules (see nvtxauto learn)%s",
                    offer);
     else if (!trace->later_version)
-        trace_note(trace, "the trace has none of nvtxauto's ranges, which nvtxauto nsys records%s",
+        trace_note(trace,
+                   "the trace has none of nvtxauto's ranges, which nvtxauto profile and nvtxauto "
+                   "nsys record%s",
                    offer);
 }
 

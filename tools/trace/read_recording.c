@@ -126,8 +126,14 @@ static void read_gpu(struct recording_reader *reader)
     recording_visit(&reader->file, STREAM_GPU, read_work, &(struct work_reader){.reader = reader});
     recording_visit(&reader->file, STREAM_SAMPLES, read_samples, reader);
     for (; stream < trace->streams.count; stream++) {
-        struct stream *each = &trace->streams.items[stream];
-        each->gpu = gpu_of(reader, (uint32_t)each->device) ?: each->gpu;
+        const struct gpu *gpu = gpu_of(reader, (uint32_t)trace->streams.items[stream].device);
+        if (!gpu)
+            continue;
+        trace->streams.items[stream].gpu = gpu;
+        struct process **user = MAP_AT(&reader->all->gpu_users, struct process *, (uintptr_t)gpu);
+        if (*user && *user != reader->process)
+            (*user)->shares_gpu = reader->process->shares_gpu = true;
+        *user = reader->process;
     }
 }
 

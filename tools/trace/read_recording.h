@@ -6,7 +6,7 @@
 
 /* What is shared. All zeros at first. */
 struct recordings {
-    struct map gpus, notes_by_text;
+    struct map gpus, gpu_users, notes_by_text;
     VECTOR(struct gpu *) sampled_gpus;
     VECTOR(struct shared_note *) notes;
     VECTOR(const char *) endings; /* a note for each file that does not reach the job's end */

@@ -53,6 +53,7 @@ struct process {
     int64_t pid, rank; /* the rank is -1 where it is not known */
     const char *name;  /* "rank 0" or "process 4711" */
     const char *job_name;
+    bool shares_gpu; /* with another process, where the trace is sure of that */
     VECTOR(struct step) steps;
     size_t step_hint;
     int64_t busy_until;
