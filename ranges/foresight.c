@@ -3,27 +3,40 @@
 #include <stdatomic.h>
 #include <stddef.h>
 
-enum { SETS = 1 << 15, WAYS = 4, FACT_MASK = 0xff };
+enum { NEAR_SETS = 1 << 11, SETS = 1 << 15, WAYS = 4, FACT_MASK = 0xff };
 
 /* The context's top 24 bits, then the fact. Two threads that race lose one fact, and no more. */
 static _Atomic uint32_t facts[SETS][WAYS];
+
+/* Filled first: most jobs' facts fit in these few pages, which then stay in the caches. */
+static _Atomic uint32_t near_facts[NEAR_SETS][WAYS];
 
 static uint32_t tag_of(uint64_t context)
 {
     return (uint32_t)(context >> 32) & ~(uint32_t)FACT_MASK;
 }
 
-/* The context's own entry, or a free one, or one to give up. */
-static _Atomic uint32_t *entry_for(uint64_t context)
+static _Atomic uint32_t *own_or_free(_Atomic uint32_t *set, uint64_t context)
 {
-    _Atomic uint32_t *set = facts[context % SETS];
-
     for (size_t way = 0; way < WAYS; way++) {
         uint32_t entry = atomic_load_explicit(&set[way], memory_order_relaxed);
         if (!entry || (entry & ~(uint32_t)FACT_MASK) == tag_of(context))
             return &set[way];
     }
-    return &set[context / SETS % WAYS];
+    return NULL;
+}
+
+/* The context's own entry, or a free one, or one to give up. */
+static _Atomic uint32_t *entry_for(uint64_t context)
+{
+    return own_or_free(near_facts[context % NEAR_SETS], context)
+               ?: own_or_free(facts[context % SETS], context)
+                      ?: &facts[context % SETS][context / SETS % WAYS];
+}
+
+void foresight_expect(uint64_t context)
+{
+    __builtin_prefetch(near_facts[context % NEAR_SETS]);
 }
 
 uint8_t foresight_recall(uint64_t context)

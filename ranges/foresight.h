@@ -8,5 +8,8 @@
 
 enum { FORESIGHT_NOTHING = 0 };
 
+/* Starts to fetch a fact that will be wanted after the call. */
+void foresight_expect(uint64_t context);
+
 uint8_t foresight_recall(uint64_t context);
 void foresight_learn(uint64_t context, uint8_t fact);

@@ -3,6 +3,17 @@
 #include <stdlib.h>
 #include <string.h>
 
+enum { NEAR_PROBES = 4, ENTRY_ALIGNMENT = 16, BLOCK_SIZE = 64 << 10, CACHE_LINE = 64 };
+
+/* Entries of all tables lie in the order of their first use, which is how each step uses them. */
+struct block {
+    atomic_size_t used;
+    struct block *previous; /* for leak checkers */
+    _Alignas(ENTRY_ALIGNMENT) char bytes[BLOCK_SIZE];
+};
+
+static struct block *_Atomic latest_block;
+
 struct memo_entry {
     uint32_t hash, key_size;
     uint64_t words[]; /* the key, padded to a whole word, then the value */
@@ -27,37 +38,76 @@ uint64_t memo_hash(const void *bytes, size_t size)
     return memo_mix(hash, word);
 }
 
-static void *value_if_key(struct memo_entry *entry, uint32_t hash, const void *key, size_t size)
+static void *allocate(size_t size)
 {
-    bool same = entry->hash == hash && entry->key_size == size && !memcmp(entry->words, key, size);
-    return same ? entry->words + words_in(size) : NULL;
+    size = (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
+    if (size > BLOCK_SIZE / 8)
+        return aligned_alloc(ENTRY_ALIGNMENT, size);
+
+    struct block *block = latest_block;
+    size_t at = block ? atomic_fetch_add(&block->used, size) : BLOCK_SIZE;
+    if (at + size <= BLOCK_SIZE)
+        return block->bytes + at;
+    block = aligned_alloc(ENTRY_ALIGNMENT, sizeof *block);
+    if (!block)
+        return NULL;
+    block->used = size;
+    block->previous = atomic_exchange(&latest_block, block);
+    return block->bytes;
+}
+
+/* It spares most other keys' entries a visit. */
+static uintptr_t tag_of(uint32_t hash)
+{
+    return hash >> 28;
+}
+
+static void *value_if_key(uintptr_t slot, uint32_t hash, const void *key, size_t size)
+{
+    struct memo_entry *entry = (void *)(slot - tag_of(hash)); // NOLINT(performance-no-int-to-ptr)
+
+    if (slot % ENTRY_ALIGNMENT != tag_of(hash) || entry->hash != hash || entry->key_size != size ||
+        memcmp(entry->words, key, size) != 0)
+        return NULL;
+    uint64_t *value = entry->words + words_in(size);
+    for (size_t line = 1; line <= 3; line++)
+        __builtin_prefetch((char *)value + line * CACHE_LINE);
+    return value;
+}
+
+/* A key's slots come in one order for all threads, and none is ever emptied. */
+static _Atomic uintptr_t *slot_at(struct memo *memo, uint32_t hash, size_t probe)
+{
+    if (probe < NEAR_PROBES)
+        return &memo->slots[(hash % MEMO_NEAR_SLOTS) ^ probe];
+    return &memo->slots[MEMO_NEAR_SLOTS + ((hash + probe) & (memo->far_count - 1))];
 }
 
 void *memo_find(struct memo *memo, const void *key, size_t key_size)
 {
     uint32_t hash = (uint32_t)memo_hash(key, key_size);
 
-    for (size_t probe = hash;; probe++) {
-        struct memo_entry *entry = memo->slots[probe & (memo->slot_count - 1)];
-        void *value = entry ? value_if_key(entry, hash, key, key_size) : NULL;
-        if (value || !entry)
+    for (size_t probe = 0;; probe++) {
+        uintptr_t slot = *slot_at(memo, hash, probe);
+        void *value = slot ? value_if_key(slot, hash, key, key_size) : NULL;
+        if (value || !slot)
             return value;
     }
 }
 
 bool memo_is_full(struct memo *memo)
 {
-    return memo->used >= memo->slot_count / 2;
+    return memo->used >= memo->far_count / 2;
 }
 
 void *memo_add(struct memo *memo, const void *key, size_t key_size, const void *value,
                size_t value_size)
 {
     /* Room is claimed before it is filled, so a probe always ends at an empty slot. */
-    if (memo_is_full(memo) || memo->used++ >= memo->slot_count / 2)
+    if (memo_is_full(memo) || memo->used++ >= memo->far_count / 2)
         return NULL;
     struct memo_entry *added =
-        malloc(sizeof *added + words_in(key_size) * sizeof(uint64_t) + value_size);
+        allocate(sizeof *added + words_in(key_size) * sizeof(uint64_t) + value_size);
     if (!added)
         return NULL;
     added->hash = (uint32_t)memo_hash(key, key_size);
@@ -65,15 +115,13 @@ void *memo_add(struct memo *memo, const void *key, size_t key_size, const void *
     memcpy(added->words, key, key_size);
     void *stored = memcpy(added->words + words_in(key_size), value, value_size);
 
-    for (size_t probe = added->hash;; probe++) {
-        struct memo_entry *other = NULL;
-        if (atomic_compare_exchange_strong(&memo->slots[probe & (memo->slot_count - 1)], &other,
-                                           added))
+    for (size_t probe = 0;; probe++) {
+        uintptr_t other = 0;
+        if (atomic_compare_exchange_strong(slot_at(memo, added->hash, probe), &other,
+                                           (uintptr_t)added + tag_of(added->hash)))
             return stored; // NOLINT(clang-analyzer-unix.Malloc): the slot owns it
         void *earlier = value_if_key(other, added->hash, key, key_size);
-        if (earlier) {
-            free(added);
-            return earlier;
-        }
+        if (earlier)
+            return earlier; // NOLINT(clang-analyzer-unix.Malloc): it has used up its room
     }
 }

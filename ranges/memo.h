@@ -9,17 +9,20 @@
 #include <stddef.h>
 #include <stdint.h>
 
-struct memo_entry;
+/* A job's own code empties the caches between two calls, so the cost of a look-up is the pages and
+ * lines that it touches. A key goes in the few near slots if one is free, and else in the far ones.
+ */
+enum { MEMO_NEAR_SLOTS = 1024 };
 
 struct memo {
-    _Atomic(struct memo_entry *) *slots;
-    size_t slot_count; /* a power of two; half of them get used */
+    _Atomic uintptr_t *slots; /* near, then far. Each is an entry's address and a tag, or 0 */
+    size_t far_count;         /* a power of two; at most half of them get used */
     atomic_size_t used;
 };
 
 #define DEFINE_MEMO(name, entries)                                                                 \
-    static _Atomic(struct memo_entry *) name##_slots[2 * (entries)];                               \
-    static struct memo name = {.slots = name##_slots, .slot_count = (size_t)2 * (entries)}
+    static _Alignas(64) _Atomic uintptr_t name##_slots[MEMO_NEAR_SLOTS + 2 * (entries)];           \
+    static struct memo name = {.slots = name##_slots, .far_count = (size_t)2 * (entries)}
 
 uint64_t memo_hash(const void *bytes, size_t size);
 

@@ -70,6 +70,7 @@ static size_t move_on(struct spans *spans, const struct path *path, uint32_t tok
         spans->context =
             memo_mix(is_same_step ? outline_of(&spans->path) << 32 : 0, outline_of(path));
     spans->context = memo_mix(spans->context, token);
+    foresight_expect(spans->context);
     spans->step_serial = step_serial;
     return shared;
 }

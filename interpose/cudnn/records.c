@@ -5,8 +5,10 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "ranges/memo.h"
+
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void *tree;
+static void *trees[1024]; /* many, so that a variant pack comes and goes in a step or two */
 static atomic_bool ever_kept;
 
 static void lock_mutex(void)
@@ -39,9 +41,14 @@ static int compare_keys(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
+static void **tree_for(uintptr_t key)
+{
+    return &trees[memo_mix(0, key) % COUNT_OF(trees)];
+}
+
 static struct record *find_any(uintptr_t key)
 {
-    struct record **node = tfind(&key, &tree, compare_keys);
+    struct record **node = tfind(&key, tree_for(key), compare_keys);
     return node ? *node : NULL;
 }
 
@@ -63,7 +70,7 @@ struct record *records_obtain(uintptr_t key, enum record_kind kind)
         return NULL;
     record->key = key;
     record->kind = kind;
-    if (!tsearch(record, &tree, compare_keys)) {
+    if (!tsearch(record, tree_for(key), compare_keys)) {
         free(record);
         return NULL;
     }
@@ -76,7 +83,7 @@ void records_remove(uintptr_t key)
     struct record *record = find_any(key);
 
     if (record)
-        tdelete(&key, &tree, compare_keys);
+        tdelete(&key, tree_for(key), compare_keys);
     free(record);
 }
 

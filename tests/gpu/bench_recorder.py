@@ -13,7 +13,7 @@ import turns
 STEPS_IN_TURN = {"dense": 40, "resnet50": 5, "gpt2": 6}
 
 # Processes for each set-up, since two of one kind differ by some percent for as long as they live.
-COPIES = {"dense": 6, "resnet50": 2, "gpt2": 1}
+COPIES = {"dense": 4, "resnet50": 2, "gpt2": 1}
 WARM_UP = 15
 RULES = """\
 [job]
@@ -40,13 +40,13 @@ def set_ups(folder):
 
 def measure(job, rounds):
     """For each set-up, each round's median step over that of the bare job in the same round."""
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         wrappers = set_ups(Path(name))
         planned = {
             f"{each} {n}": (job, wrappers[each]) for each in wrappers for n in range(COPIES[job])
         }
         medians = {each: [] for each in wrappers}
-        with turns.started(planned, Path(name)) as jobs:
+        with turns.started(planned, Path(name), lets_finish=False) as jobs:
             jobs.step_all(WARM_UP)
             for _ in range(rounds):
                 seconds = {each: [] for each in wrappers}
@@ -64,11 +64,11 @@ def measure(job, rounds):
 
 
 def measure_memory(steps):
-    with tempfile.TemporaryDirectory() as name:
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         recorded = ["nvtxauto", "profile", "--no-report", "--max-size=20G", "--"]
         planned = {"bare": ("dense", []), "recorded": ("dense", recorded)}
         planned["counters"] = ("dense", [*recorded[:-1], "--counters", "-o", "c/c", "--"])
-        with turns.started(planned, Path(name)) as jobs:
+        with turns.started(planned, Path(name), lets_finish=False) as jobs:
             _, bare = jobs.step("bare", 500)
             _, resident = jobs.step("counters", 1500)
             print(f"dense with --counters: {(resident - bare) / 2**20:.1f} MB more resident")

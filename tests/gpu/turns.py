@@ -4,10 +4,11 @@ As a program it is one such job: python turns.py NAME SOCKET LABEL
 """
 
 import os
+import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
 
@@ -48,7 +49,7 @@ class Jobs(dict):
 
 
 @contextmanager
-def started(planned, folder):
+def started(planned, folder, lets_finish=True):
     """`planned` gives each label a job's name and the words that go before python."""
     with Listener() as listener:
         listener._listener._socket.settimeout(180)
@@ -56,18 +57,23 @@ def started(planned, folder):
         for label, (name, wrapper) in planned.items():
             command = [*wrapper, sys.executable, __file__, name, listener.address, label]
             with open(folder / f"{label}.log", "w") as log:
-                processes[label] = subprocess.Popen(command, cwd=folder, stdout=log, stderr=log)
+                processes[label] = subprocess.Popen(
+                    command, cwd=folder, stdout=log, stderr=log, start_new_session=True
+                )
         try:
             connections = [listener.accept() for _ in planned]
             jobs = Jobs((connection.recv(), connection) for connection in connections)
             yield jobs
+            if not lets_finish:
+                return
             for job in jobs.values():
                 job.send(0)
             for label, process in processes.items():
                 assert process.wait(180) == 0, (folder / f"{label}.log").read_text()[-2000:]
         finally:
             for process in processes.values():
-                process.terminate()
+                with suppress(ProcessLookupError):
+                    os.killpg(process.pid, signal.SIGKILL)
 
 
 if __name__ == "__main__":

@@ -96,7 +96,7 @@ def test_a_missing_rules_file_is_named(watch):
 
 
 @pytest.mark.parametrize(
-    ("tool", "advice"), [(None, "nvtxauto nsys -- COMMAND"), ("/no/tool.so", "(/no/tool.so)")]
+    ("tool", "advice"), [(None, "nvtxauto profile -- COMMAND"), ("/no/tool.so", "(/no/tool.so)")]
 )
 def test_with_no_tool_the_job_is_told_once(watch, tool, advice):
     job = watch("linked", "threads", NVTX_INJECTION64_PATH=tool)

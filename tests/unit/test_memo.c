@@ -4,10 +4,10 @@
 
 #include "ranges/memo.h"
 
-enum { KEYS = 1000, THREADS = 4 };
+enum { KEYS = 2 * MEMO_NEAR_SLOTS, THREADS = 4 };
 
 DEFINE_MEMO(small, 4);
-DEFINE_MEMO(shared, 4096);
+DEFINE_MEMO(shared, 8192);
 
 static void a_full_memo_keeps_what_it_has_and_takes_no_more(void **state)
 {
