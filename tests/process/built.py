@@ -9,9 +9,11 @@ ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("NVTXAUTO_TEST_BUILD", ROOT / "build")).resolve()
 LIBRARY = BUILD / "interpose/libnvtxauto.so"
 COMMAND = BUILD / "tools/nvtxauto"
+RECORDER = BUILD / "tools/recorder/libnvtxauto_record.so"
 TOOL = BUILD / "tests/librange_log.so"
 PROGRAMS = BUILD / "tests/programs"
 STANDINS = BUILD / "tests/standins"
+CUPTI = STANDINS / "cupti/libcupti.so.13"
 
 VENDOR_PATHS = (BUILD / "tests/vendor_paths").read_text().splitlines()
 VENDOR_INCLUDES = [Path(line[2:]) for line in VENDOR_PATHS if line.startswith("-I")]

@@ -8,6 +8,10 @@ foreach name, libraries : {
   'events': gpu_libraries,
   'many_steps': gpu_libraries,
   'awkward': gpu_libraries,
+  'recorded': gpu_libraries,
+  'recorded_badly': gpu_libraries,
+  'own_ranges': gpu_libraries,
+  'own_profiler': [gpu_libraries, standins['cupti']],
   'loading': [],
   'cudnn_graphs': standins['cudnn'],
 }
@@ -35,7 +39,7 @@ test_programs += shared_module(
   override_options: ['optimization=2'],
   build_by_default: false,
 )
-foreach name : ['other_preload', 'driver_loader']
+foreach name : ['other_preload', 'driver_loader', 'odd_disk']
   test_programs += shared_module(name, name + '.c', dependencies: program_deps, build_by_default: false)
 endforeach
 

@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "gpu.h"
 #include "standin.h"
 
 #undef cuGetProcAddress
@@ -35,6 +36,12 @@ static void *handle_for(const char *name, bool is_kernel)
         *found = (struct handle){strdup(name), is_kernel};
     pthread_mutex_unlock(&handles_lock);
     return found;
+}
+
+CUresult cuInit(unsigned Flags)
+{
+    gpu_start();
+    return CUDA_SUCCESS;
 }
 
 CUresult cuModuleGetFunction(CUfunction *hfunc, CUmodule hmod, const char *name)
@@ -80,6 +87,15 @@ CUresult cuKernelGetName(const char **name, CUkernel hfunc)
 }
 #endif
 
+/* Some tests make handles up. */
+static struct gpu_work kernel_of(const void *handle)
+{
+    bool is_ours = (uintptr_t)handle - (uintptr_t)handles < sizeof handles;
+
+    return (struct gpu_work){.kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                             .name = is_ours ? ((const struct handle *)handle)->name : "unknown"};
+}
+
 #define LAUNCH(api)                                                                                \
     CUresult api(CUfunction f, unsigned gridDimX, unsigned gridDimY, unsigned gridDimZ,            \
                  unsigned blockDimX, unsigned blockDimY, unsigned blockDimZ,                       \
@@ -87,7 +103,8 @@ CUresult cuKernelGetName(const char **name, CUkernel hfunc)
     {                                                                                              \
         standin_trace(#api " %u %u %u %u %u %u %u", gridDimX, gridDimY, gridDimZ, blockDimX,       \
                       blockDimY, blockDimZ, sharedMemBytes);                                       \
-        return f ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;                                       \
+        return gpu_submit(CUPTI_DRIVER_TRACE_CBID_##api, kernel_of(f),                             \
+                          f ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE);                           \
     }
 LAUNCH(cuLaunchKernel)
 LAUNCH(cuLaunchKernel_ptsz)
@@ -96,12 +113,18 @@ CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction f, void **ker
                           void **extra)
 {
     standin_trace("cuLaunchKernelEx");
-    return CUDA_SUCCESS;
+    return gpu_submit(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx, kernel_of(f), CUDA_SUCCESS);
 }
 
 CUresult cuGraphLaunch(CUgraphExec hGraphExec, CUstream hStream)
 {
     standin_trace("cuGraphLaunch");
+    return gpu_replay(hGraphExec);
+}
+
+CUresult cuGraphInstantiate(CUgraphExec *phGraphExec, CUgraph hGraph, unsigned long long flags)
+{
+    *phGraphExec = gpu_instantiate(hGraph);
     return CUDA_SUCCESS;
 }
 
@@ -113,35 +136,52 @@ static CUresult on_stream(const char *api, CUstream stream)
 
 CUresult cuStreamSynchronize(CUstream hStream)
 {
+    gpu_wait();
     return on_stream(__func__, hStream);
 }
 
 CUresult cuStreamSynchronize_ptsz(CUstream hStream)
 {
+    gpu_wait();
     return on_stream(__func__, hStream);
 }
 
 CUresult cuCtxSynchronize(void)
 {
     standin_trace("cuCtxSynchronize");
+    gpu_wait();
     return CUDA_SUCCESS;
 }
 
 CUresult cuCtxSynchronize_v2(CUcontext ctx)
 {
     standin_trace("cuCtxSynchronize_v2 %p", (void *)ctx);
+    gpu_wait();
     return CUDA_SUCCESS;
 }
 
 CUresult cuEventSynchronize(CUevent hEvent)
 {
     standin_trace("cuEventSynchronize %p", (void *)hEvent);
+    gpu_wait();
     return CUDA_SUCCESS;
+}
+
+static CUresult move(CUpti_CallbackId api, CUpti_ActivityKind kind, size_t bytes)
+{
+    return gpu_submit(api, (struct gpu_work){.kind = kind, .bytes = bytes}, CUDA_SUCCESS);
+}
+
+CUresult cuMemsetD8_v2(CUdeviceptr dstDevice, unsigned char uc, size_t N)
+{
+    return move(CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2, CUPTI_ACTIVITY_KIND_MEMSET, N);
 }
 
 CUresult cuMemcpyDtoH_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteCount)
 {
     standin_trace("cuMemcpyDtoH_v2 %#llx %#zx", srcDevice, ByteCount);
+    move(CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoH_v2, CUPTI_ACTIVITY_KIND_MEMCPY, ByteCount);
+    gpu_wait();
     return CUDA_SUCCESS;
 }
 
@@ -149,7 +189,8 @@ CUresult cuMemcpyDtoHAsync_v2(void *dstHost, CUdeviceptr srcDevice, size_t ByteC
                               CUstream hStream)
 {
     standin_trace("cuMemcpyDtoHAsync_v2 %#llx %#zx %p", srcDevice, ByteCount, (void *)hStream);
-    return CUDA_SUCCESS;
+    return move(CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2, CUPTI_ACTIVITY_KIND_MEMCPY,
+                ByteCount);
 }
 
 CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)
@@ -159,20 +200,22 @@ CUresult cuMemcpy2D_v2(const CUDA_MEMCPY2D *pCopy)
 
 CUresult cuStreamBeginCapture(CUstream hStream)
 {
-    return on_stream(__func__, hStream);
+    return gpu_begin_capture(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture,
+                             on_stream(__func__, hStream));
 }
 
 CUresult cuStreamBeginCapture_v2(CUstream hStream, CUstreamCaptureMode mode)
 {
-    return on_stream(mode == CU_STREAM_CAPTURE_MODE_RELAXED ? "cuStreamBeginCapture_v2 relaxed"
-                                                            : __func__,
-                     hStream);
+    const char *api =
+        mode == CU_STREAM_CAPTURE_MODE_RELAXED ? "cuStreamBeginCapture_v2 relaxed" : __func__;
+
+    return gpu_begin_capture(CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2,
+                             on_stream(api, hStream));
 }
 
 CUresult cuStreamEndCapture(CUstream hStream, CUgraph *phGraph)
 {
-    *phGraph = NULL;
-    return on_stream(__func__, hStream);
+    return gpu_end_capture(phGraph, on_stream(__func__, hStream));
 }
 
 CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuint64_t flags)
@@ -184,6 +227,7 @@ CUresult cuGetProcAddress(const char *symbol, void **pfn, int cudaVersion, cuuin
     } functions[] = {
         {"cuGetProcAddress",
          cudaVersion >= 12000 ? (void *)cuGetProcAddress_v2 : (void *)cuGetProcAddress},
+        {"cuInit", cuInit},
         {"cuLaunchKernel", per_thread ? cuLaunchKernel_ptsz : cuLaunchKernel},
         /* An imagined later release changes this one's signature. */
         {"cuLaunchKernelEx",

@@ -31,6 +31,7 @@ static void load_driver(void)
     __typeof__(cuGetProcAddress_v2) *get =
         dlsym(dlopen("libcuda.so.1", RTLD_NOW), "cuGetProcAddress_v2");
     CUresult (*get_old)(const char *, void **, int, cuuint64_t);
+    __typeof__(cuInit) *initialize;
     void *nothing;
 
     get("", &nothing, 0, 0, NULL);
@@ -48,6 +49,8 @@ static void load_driver(void)
     get("cuStreamBeginCapture", (void **)&begin_capture, 10010, 0, NULL);
     get("cuStreamEndCapture", (void **)&end_capture, 10000, 0, NULL);
     get_old("cuGraphLaunch", (void **)&launch_graph, 10000, 0);
+    get("cuInit", (void **)&initialize, 2000, 0, NULL);
+    initialize(0);
 }
 
 static void start(void)

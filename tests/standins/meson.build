@@ -10,11 +10,13 @@ static_cudart = static_library(
   build_by_default: false,
 )
 
-# name, major, source, symbol version, compiler flags, and the stand-in that it is linked to
+driver_sources = ['cuda.c', 'device.c', 'gpu.c']
+
+# name, major, sources, symbol version, compiler flags, and the stand-in that it is linked to
 standins = {}
 foreach row : [
-  ['cuda', '1', 'cuda.c', '', [], ''],
-  ['cuda-old', '1', 'cuda.c', '', ['-DBEFORE_KERNEL_NAMES'], ''],
+  ['cuda', '1', driver_sources, '', [], ''],
+  ['cuda-old', '1', driver_sources, '', ['-DBEFORE_KERNEL_NAMES'], ''],
   ['cudart', '13', 'cudart.c', 'libcudart.so.13', [], ''],
   ['cudart-private', '13', 'cudart.c', 'libcudart.so.13', ['-DCOPY_NAME="private"'], ''],
   ['cublas', '13', 'cublas.c', 'libcublas.so.13', ['-DMAJOR=13'], ''],
@@ -50,3 +52,5 @@ foreach row : [
   }
   test_programs += standins[row[0]]
 endforeach
+
+subdir('cupti')

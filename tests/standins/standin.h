@@ -26,6 +26,13 @@ __attribute__((format(printf, 1, 2))) static inline void standin_trace(const cha
     errno = saved_errno;
 }
 
+static inline long long standin_number(const char *variable, long long otherwise)
+{
+    const char *value = getenv(variable);
+
+    return value ? strtoll(value, NULL, 10) : otherwise;
+}
+
 /* Launches a kernel of that name, through the calling library's own static runtime. */
 void standin_launch(const char *name);
 

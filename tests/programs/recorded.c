@@ -1,0 +1,147 @@
+/* Ordinary jobs for the recorder. STEPS says how long some are, and STATUS how `steps` exits. */
+#include <pthread.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "two_layers.h"
+
+#define STREAM ((cudaStream_t)0x10)
+
+static void steps(void)
+{
+    train(standin_number("STEPS", 10));
+    cudaDeviceSynchronize();
+    say("done");
+    exit((int)standin_number("STATUS", 0));
+}
+
+static void never_waits(void)
+{
+    train(10);
+}
+
+static void waits_halfway(void)
+{
+    train(5);
+    await_input();
+    train(5);
+}
+
+static void flushes_halfway(void)
+{
+    train(5);
+    nvtxauto_flush();
+    await_input();
+    train(5);
+}
+
+static void copies(void)
+{
+    char host[64];
+
+    EXPECT(!cudaMemcpy(host, NULL, 16, cudaMemcpyDeviceToHost)); /* before any hooked call */
+    nvtxauto_step();
+    nvtxauto_layer_begin("moves");
+    launch("relu");
+    EXPECT(!cuMemsetD8(0, 0, 32));
+    EXPECT(!cudaMemcpyAsync(host, NULL, 64, cudaMemcpyDeviceToHost, STREAM));
+    EXPECT(cuLaunchKernel(NULL, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL));
+    nvtxauto_layer_end();
+}
+
+static void replays(void)
+{
+    CUgraphExec instance;
+    cudaGraph_t graph;
+
+    nvtxauto_step();
+    launch("warm_up");
+    EXPECT(!cudaStreamBeginCapture(STREAM, cudaStreamCaptureModeGlobal));
+    both_layers();
+    EXPECT(!cudaStreamEndCapture(STREAM, &graph));
+    EXPECT(!cuGraphInstantiate(&instance, graph, 0));
+    for (int step = 1; step <= 10; step++) {
+        nvtxauto_step();
+        EXPECT(!cudaGraphLaunch(instance, STREAM));
+    }
+    cudaDeviceSynchronize();
+}
+
+static void *run_layers(void *unused)
+{
+    for (int i = 0; i < 20; i++)
+        both_layers();
+    return unused;
+}
+
+static void many_threads(void)
+{
+    pthread_t threads[50];
+
+    for (int round = 0; round < 4; round++) {
+        nvtxauto_step();
+        for (int i = 0; i < 50; i++)
+            EXPECT(!pthread_create(&threads[i], NULL, run_layers, NULL));
+        for (int i = 0; i < 50; i++)
+            pthread_join(threads[i], NULL);
+    }
+}
+
+/* exit runs the handlers that the child has inherited. */
+static void fork_worker(void (*work)(void))
+{
+    int status = -1;
+    pid_t child = fork();
+
+    if (child == 0) {
+        work();
+        exit(EXIT_SUCCESS);
+    }
+    EXPECT(waitpid(child, &status, 0) == child && status == 0);
+}
+
+static void load_data(void)
+{
+    nvtxauto_layer_begin("loading");
+    nvtxauto_layer_end();
+    nvtxauto_flush();
+}
+
+static void workers(void)
+{
+    fork_worker(load_data);
+    train(5);
+    fork_worker(load_data);
+    fork_worker(both_layers);
+    EXPECT(system("bash -c 'env true'") == 0);
+    train(5);
+}
+
+static void forks_before_the_gpu(void)
+{
+    fork_worker(never_waits);
+    fork_worker(never_waits);
+}
+
+static void changes_directory(void)
+{
+    EXPECT(chdir("elsewhere") == 0);
+    train(10);
+}
+
+static void keeps_errno(void)
+{
+    kernel_called("relu");
+    for (int step = 0; step < 3000; step++) {
+        errno = EDOM;
+        train(1);
+        if (step % 1000 == 0)
+            nvtxauto_flush();
+        EXPECT(errno == EDOM);
+    }
+}
+
+SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(waits_halfway),
+          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(replays), SCENARIO(many_threads),
+          SCENARIO(workers), SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory),
+          SCENARIO(keeps_errno))

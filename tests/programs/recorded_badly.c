@@ -1,0 +1,113 @@
+/* Jobs that end badly, or get in the recorder's way. */
+#include <fcntl.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+#include "two_layers.h"
+
+/* With STANDIN_STALLED, the GPU gets through five of the eight steps. */
+static void run_ahead(void)
+{
+    signal(SIGINT, SIG_DFL); /* a shell's background jobs ignore it */
+    train(5);
+    cudaDeviceSynchronize();
+    nvtxauto_flush();
+    train(3);
+}
+
+static void hangs(void)
+{
+    run_ahead();
+    await_input();
+}
+
+static void quits(void)
+{
+    run_ahead();
+    _exit(7);
+}
+
+static void crashes(void)
+{
+    run_ahead();
+    prctl(PR_SET_DUMPABLE, 0);
+    raise(SIGSEGV);
+}
+
+static volatile sig_atomic_t signals;
+
+static void count_signal(int number)
+{
+    (void)number;
+    signals++;
+}
+
+static void counts_signals(void)
+{
+    signal(SIGINT, count_signal);
+    signal(SIGTERM, count_signal);
+    train(10);
+    say("ready");
+    while (!signals)
+        usleep(1000);
+    usleep(200000); /* for a second one to come */
+    printf("%d\n", signals);
+    exit(9);
+}
+
+/* A thread of the recorder's that took the signal would end the job. */
+static void takes_signals_itself(void)
+{
+    sigset_t awaited;
+
+    train(10);
+    sigemptyset(&awaited);
+    sigaddset(&awaited, SIGTERM);
+    pthread_sigmask(SIG_BLOCK, &awaited, NULL);
+    kill(getpid(), SIGTERM);
+    usleep(20000);
+    EXPECT(sigwaitinfo(&awaited, NULL) == SIGTERM);
+}
+
+static void closes_descriptors(void)
+{
+    enum { MOST = 16 };
+    struct stat status;
+
+    train(5);
+    nvtxauto_flush();
+    for (int number = 3; number < MOST; number++)
+        close(number);
+    for (int number = 3; number < MOST; number++)
+        EXPECT(open("own", O_RDWR | O_CREAT, 0666) == number);
+    train(3000);
+    nvtxauto_flush();
+    for (int number = 3; number < MOST; number++)
+        EXPECT(fstat(number, &status) == 0 && status.st_size == 0);
+    say("done");
+}
+
+static void closes_stdout(void)
+{
+    close(STDOUT_FILENO);
+    train(10);
+    EXPECT(write(STDOUT_FILENO, "lost", 4) < 0);
+}
+
+/* Faster than steps, for more records than there are buffers for. */
+static void floods(void)
+{
+    cudaKernel_t kernel = kernel_called("tiny_1ns");
+
+    launch("tiny_1ns");
+    nvtxauto_enable(0);
+    for (int i = 1; i < 200000; i++)
+        cuLaunchKernel((CUfunction)kernel, 1, 1, 1, 1, 1, 1, 0, NULL, NULL, NULL);
+    cudaDeviceSynchronize();
+}
+
+SCENARIOS(SCENARIO(hangs), SCENARIO(quits), SCENARIO(crashes), SCENARIO(counts_signals),
+          SCENARIO(takes_signals_itself), SCENARIO(closes_descriptors), SCENARIO(closes_stdout),
+          SCENARIO(floods))

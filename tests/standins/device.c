@@ -1,0 +1,29 @@
+/* Part of libcuda.so.1: every device is an H100. */
+#include <cuda.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "standin.h"
+
+CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
+{
+    snprintf(name, len, "NVIDIA H100 80GB HBM3");
+    return CUDA_SUCCESS;
+}
+
+CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
+{
+    switch (attrib) {
+    case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *pi = 132; return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *pi = 9; return CUDA_SUCCESS;
+    default: return CUDA_ERROR_INVALID_VALUE;
+    }
+}
+
+CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice dev)
+{
+    int64_t words[] = {standin_number("STANDIN_UUID", getpid()), dev};
+
+    memcpy(uuid->bytes, words, sizeof words);
+    return CUDA_SUCCESS;
+}

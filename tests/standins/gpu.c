@@ -1,0 +1,200 @@
+/* Part of libcuda.so.1 */
+#include "gpu.h"
+
+#include <dlfcn.h>
+#include <pthread.h>
+#include <stdatomic.h>
+#include <sys/param.h>
+
+#include "standin.h"
+
+enum { MAX_GRAPHS = 16, MAX_NODES = 32, GEMMS_KEPT = 4096, GEMM_PERCENT = 60 };
+
+static const struct gpu_tool *_Atomic tool;
+static int64_t slowdown, lag_ns;
+static bool is_stalled;
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static _Atomic int64_t free_at, waited_until;
+static struct gpu_work gemms[GEMMS_KEPT];
+static size_t gemm_count;
+
+/* A node's handle and its id are both its address. */
+static struct graph {
+    struct gpu_work nodes[MAX_NODES];
+    size_t count;
+} graphs[MAX_GRAPHS];
+static atomic_size_t graph_count;
+static _Thread_local struct graph *captured;
+
+/* CUDA does not work after a fork. */
+static void detach(void)
+{
+    tool = NULL;
+}
+
+void gpu_attach(const struct gpu_tool *given)
+{
+    slowdown = standin_number("STANDIN_SLOWDOWN", 1);
+    lag_ns = standin_number("STANDIN_LAG_MS", 0) * 1000000;
+    is_stalled = standin_number("STANDIN_STALLED", 0);
+    pthread_atfork(NULL, NULL, detach);
+    tool = given;
+}
+
+static void tell_of_resource(CUpti_CallbackId id, void *descriptor)
+{
+    CUpti_ResourceData data = {.context = GPU_CONTEXT, .resourceDescriptor = descriptor};
+
+    if (tool)
+        tool->call_back(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
+}
+
+void gpu_start(void)
+{
+    static atomic_bool has_started;
+    const char *path = getenv("CUDA_INJECTION64_PATH");
+
+    if (atomic_exchange(&has_started, true))
+        return;
+    if (path && strstr(path, "nvtxauto_record")) { /* nsys's needs a real driver */
+        int (*initialize)(void) = dlsym(dlopen(path, RTLD_NOW), "InitializeInjection");
+        initialize();
+    }
+    tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
+}
+
+static int64_t duration_of(const struct gpu_work *work)
+{
+    if (!work->name)
+        return work->kind == CUPTI_ACTIVITY_KIND_MEMCPY ? 2000 : 500;
+    const char *last_word = strrchr(work->name, '_');
+    int64_t named = last_word ? strtoll(last_word + 1, NULL, 10) : 0;
+    return named ?: strcmp(work->name, "standin_sgemm") == 0 ? 5000 : 1000;
+}
+
+static void run(struct gpu_work work, uint32_t correlation)
+{
+    pthread_mutex_lock(&lock);
+    int64_t earliest = gpu_now() + lag_ns;
+    work.correlation = correlation;
+    work.start = MAX(earliest, free_at);
+    free_at = work.end = work.start + slowdown * duration_of(&work);
+    if (work.name && strstr(work.name, "gemm"))
+        gemms[gemm_count++ % GEMMS_KEPT] = work;
+    pthread_mutex_unlock(&lock);
+    tool->record(&work);
+}
+
+void gpu_wait(void)
+{
+    int64_t end = free_at;
+    struct timespec until = {end / 1000000000, end % 1000000000};
+
+    while (tool && gpu_now() < end)
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL);
+    waited_until = MAX(waited_until, end);
+}
+
+int64_t gpu_done_until(void)
+{
+    return is_stalled ? waited_until : gpu_now();
+}
+
+double gpu_tensor_percent(int64_t start, int64_t end)
+{
+    int64_t busy = 0;
+
+    pthread_mutex_lock(&lock);
+    for (size_t back = 1; back <= MIN(gemm_count, GEMMS_KEPT); back++) {
+        const struct gpu_work *gemm = &gemms[(gemm_count - back) % GEMMS_KEPT];
+        busy += MAX(0, MIN(end, gemm->end) - MAX(start, gemm->start));
+    }
+    pthread_mutex_unlock(&lock);
+    return GEMM_PERCENT * (double)busy / (double)(end - start);
+}
+
+static struct graph *new_graph(void)
+{
+    struct graph *graph = &graphs[graph_count++ % MAX_GRAPHS];
+
+    graph->count = 0;
+    return graph;
+}
+
+static void add_node(struct graph *graph, const struct gpu_work *work, bool is_clone)
+{
+    if (graph->count == MAX_NODES)
+        return;
+    struct gpu_work *node = &graph->nodes[graph->count++];
+    *node = *work;
+    node->graph_node = (uintptr_t)node;
+    tell_of_resource(is_clone ? CUPTI_CBID_RESOURCE_GRAPHNODE_CLONED
+                              : CUPTI_CBID_RESOURCE_GRAPHNODE_CREATED,
+                     &(CUpti_GraphData){.node = (CUgraphNode)node,
+                                        .originalNode = is_clone ? (CUgraphNode)work : NULL});
+}
+
+/* One call of the driver. Its callbacks and all its work share a correlation id. */
+static CUresult call(CUpti_CallbackId api, const struct gpu_work *works, size_t count,
+                     CUresult result)
+{
+    static _Atomic uint32_t correlations;
+    uint64_t kept = 0;
+
+    if (!tool)
+        return result;
+    CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
+                               .context = GPU_CONTEXT,
+                               .correlationData = &kept,
+                               .correlationId = ++correlations};
+    tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, api, &data);
+    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
+        if (captured)
+            add_node(captured, &works[i], false);
+        else
+            run(works[i], data.correlationId);
+    }
+    data.callbackSite = CUPTI_API_EXIT;
+    data.functionReturnValue = &result;
+    tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, api, &data);
+    return result;
+}
+
+CUresult gpu_submit(CUpti_CallbackId api, struct gpu_work work, CUresult result)
+{
+    return call(api, &work, 1, result);
+}
+
+CUresult gpu_begin_capture(CUpti_CallbackId api, CUresult result)
+{
+    if (result == CUDA_SUCCESS)
+        captured = new_graph();
+    return call(api, NULL, 0, result);
+}
+
+CUresult gpu_end_capture(CUgraph *graph, CUresult result)
+{
+    *graph = (CUgraph)captured;
+    captured = NULL;
+    return call(CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture, NULL, 0, result);
+}
+
+CUgraphExec gpu_instantiate(CUgraph graph)
+{
+    const struct graph *original = (const struct graph *)graph;
+    struct graph *clone = new_graph();
+
+    for (size_t i = 0; i < original->count; i++)
+        add_node(clone, &original->nodes[i], true);
+    return (CUgraphExec)clone;
+}
+
+CUresult gpu_replay(CUgraphExec graph)
+{
+    static const struct graph empty;
+    bool is_ours = (uintptr_t)graph - (uintptr_t)graphs < sizeof graphs;
+    const struct graph *found = is_ours ? (const struct graph *)graph : &empty;
+
+    return call(CUPTI_DRIVER_TRACE_CBID_cuGraphLaunch, found->nodes, found->count, CUDA_SUCCESS);
+}

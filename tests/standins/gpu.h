@@ -1,0 +1,54 @@
+/* The GPU behind the stand-in driver, and what the stand-in CUPTI sees of it. It runs one thing at
+ * a time, by CLOCK_MONOTONIC, and only while CUPTI is loaded.
+ *
+ * A kernel called NAME_123ns takes that long, standin_sgemm 5000 ns, and any other 1000. A copy
+ * takes 2000 and a memset 500. Kernels with "gemm" in their name keep the tensor pipe 60% busy.
+ *
+ *     STANDIN_SLOWDOWN  everything takes this many times as long
+ *     STANDIN_LAG_MS    work starts this long after its launch
+ *     STANDIN_STALLED   work counts as unfinished until the host has waited for it
+ *     STANDIN_UUID      the GPU's; by default each process has a GPU of its own
+ */
+#pragma once
+
+#include <cupti_activity.h>
+#include <cupti_driver_cbid.h>
+#include <stdbool.h>
+#include <time.h>
+
+#define GPU_CONTEXT ((CUcontext)0xc0)
+
+struct gpu_work {
+    CUpti_ActivityKind kind;
+    const char *name;
+    uint64_t bytes, graph_node;
+    uint32_t correlation;
+    int64_t start, end;
+};
+
+struct gpu_tool {
+    void (*call_back)(CUpti_CallbackDomain, CUpti_CallbackId, const void *data);
+    void (*record)(const struct gpu_work *);
+};
+
+static inline int64_t gpu_now(void)
+{
+    struct timespec now;
+
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return now.tv_sec * 1000000000 + now.tv_nsec;
+}
+
+/* For CUPTI. */
+void gpu_attach(const struct gpu_tool *tool);
+int64_t gpu_done_until(void);
+double gpu_tensor_percent(int64_t start, int64_t end);
+
+/* For the driver's functions. A graph that gpu_instantiate did not give is empty. */
+void gpu_start(void);
+CUresult gpu_submit(CUpti_CallbackId api, struct gpu_work work, CUresult result);
+void gpu_wait(void);
+CUresult gpu_begin_capture(CUpti_CallbackId api, CUresult result);
+CUresult gpu_end_capture(CUgraph *graph, CUresult result);
+CUgraphExec gpu_instantiate(CUgraph graph);
+CUresult gpu_replay(CUgraphExec graph);
