@@ -1,12 +1,14 @@
 import json
 import os
+import signal
 import subprocess
+from contextlib import suppress
 from functools import cached_property
 
 import pytest
 import range_log
 import streams
-from built import COMMAND, LIBRARY, PROGRAMS, STANDINS, TOOL, need
+from built import COMMAND, CUPTI, LIBRARY, PROGRAMS, STANDINS, TOOL, need
 from report_checks import Report
 
 INHERITED = ["PATH", "HOME", "CUDA_HOME", "CONDA_PREFIX", "NVTXAUTO_NSYS"]
@@ -121,3 +123,61 @@ def report(on_trace):
         )
 
     return start
+
+
+@pytest.fixture
+def with_cupti(environment):
+    environment["NVTXAUTO_CUPTI"] = str(CUPTI)
+
+
+@pytest.fixture
+def preloaded(run, with_cupti):
+    """Runs a test program, or any command, under the bare preload, which records into `out`."""
+
+    def start(program, *arguments, **variables):
+        defaults = {"LD_PRELOAD": LIBRARY, "NVTXAUTO_OUTPUT": "out"}
+        return run(PROGRAMS / program, *arguments, **defaults | variables)
+
+    return start
+
+
+@pytest.fixture
+def profile(run, with_cupti):
+    return lambda *arguments, **variables: run(COMMAND, "profile", *arguments, **variables)
+
+
+@pytest.fixture
+def whole(report):
+    """The report of all steps, by default of `out`."""
+    return lambda *arguments: report(*arguments or ["out"], "--steps=all")
+
+
+@pytest.fixture
+def exported(on_trace):
+    def start(trace="out"):
+        lines = on_trace("export", trace, "--format=jsonl", "-o-").stdout.splitlines()
+        return [json.loads(line) for line in lines]
+
+    return start
+
+
+@pytest.fixture
+def background(tmp_path, environment, with_cupti):
+    """Starts a command in a process group of its own, and returns once it has printed "ready"."""
+    started = []
+
+    def start(*command, **variables):
+        pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
+        merged = {name: str(value) for name, value in (environment | variables).items()}
+        process = subprocess.Popen(
+            command, cwd=tmp_path, env=merged, text=True, start_new_session=True, **pipes
+        )
+        started.append(process)
+        assert process.stdout.readline() == "ready\n"
+        return process
+
+    yield start
+    for process in started:
+        with process, suppress(ProcessLookupError):
+            if process.returncode is None:
+                os.killpg(process.pid, signal.SIGKILL)

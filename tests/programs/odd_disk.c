@@ -18,17 +18,18 @@ static long long disk_size(void)
     return standin_number("DISK_SIZE", LLONG_MAX);
 }
 
-int fstatfs(int descriptor, struct statfs *disk)
+int fstatfs64(int descriptor, struct statfs64 *disk)
 {
     (void)descriptor;
-    *disk = (struct statfs){.f_type = getenv("DISK_IS_REMOTE") ? NFS_SUPER_MAGIC : EXT4_SUPER_MAGIC,
-                            .f_bsize = 1 << 20,
-                            .f_blocks = 1 << 20,
-                            .f_bavail = standin_number("DISK_FREE_MB", 1 << 20)};
+    *disk =
+        (struct statfs64){.f_type = getenv("DISK_IS_REMOTE") ? NFS_SUPER_MAGIC : EXT4_SUPER_MAGIC,
+                          .f_bsize = 1 << 20,
+                          .f_blocks = 1 << 20,
+                          .f_bavail = standin_number("DISK_FREE_MB", 1 << 20)};
     return 0;
 }
 
-int posix_fallocate(int descriptor, off_t offset, off_t size)
+int posix_fallocate64(int descriptor, off_t offset, off_t size)
 {
     if (getenv("DISK_IS_REMOTE"))
         abort(); /* only a file that is to be mapped needs it */
@@ -38,7 +39,7 @@ int posix_fallocate(int descriptor, off_t offset, off_t size)
 }
 
 /* As on a real disk, what fits is written. */
-ssize_t pwrite(int descriptor, const void *bytes, size_t size, off_t offset)
+ssize_t pwrite64(int descriptor, const void *bytes, size_t size, off_t offset)
 {
     if (offset < disk_size())
         return syscall(SYS_pwrite64, descriptor, bytes, MIN(size, (size_t)(disk_size() - offset)),

@@ -12,9 +12,9 @@ static inline void both_layers(void)
 {
     nvtxauto_layer_begin("first");
     EXPECT(!gemm(64));
-    EXPECT(!launch("relu"));
     nvtxauto_layer_end();
     nvtxauto_layer_begin("second");
+    EXPECT(!launch("relu"));
     EXPECT(!launch("long_20000ns"));
     nvtxauto_layer_end();
 }

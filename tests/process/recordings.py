@@ -1,0 +1,80 @@
+"""What the recorder's tests share. The GPU times are those of standins/gpu.h."""
+
+import struct
+import time
+
+from built import LIBRARY, PROGRAMS, ROOT
+
+JOB = [PROGRAMS / "recorded", "steps"]
+EXAMPLE, RULES = PROGRAMS / "dense", ROOT / "examples/dense.rules"
+RECORDING = {"LD_PRELOAD": LIBRARY, "NVTXAUTO_OUTPUT": "out"}
+ODD_DISK = {"LD_PRELOAD": f"{LIBRARY}:{PROGRAMS / 'libodd_disk.so'}"}
+DISKS = {"local": ODD_DISK, "remote": ODD_DISK | {"DISK_IS_REMOTE": 1}}
+
+# Where each is in the file's header, and its form.
+HEADER = {
+    "version": (16, "I"),
+    "size": (20, "I"),
+    "start_since_1970": (56, "q"),
+    "host": (96, "72s"),
+}
+
+
+def two_layers(steps):
+    """Of programs/two_layers.h"""
+    return {"first": 5000 * steps, "second": 21_000 * steps}
+
+
+def example_layers(steps):
+    gemm, other = 5000 * steps, 1000 * steps
+    hidden = ["Dense 2", "Dense 3", "Dense 4"]
+    return {
+        "Input projection": gemm + other,
+        **dict.fromkeys(hidden, gemm + other),
+        "Dense 5": gemm,
+        "Loss": 3 * other,
+        "Dense 5 grad": 2 * gemm,
+        **{f"{name} grad": 2 * gemm + other for name in hidden},
+        "Input projection grad": gemm + other,
+        "SGD": 5 * other,
+    }
+
+
+def runs_of_layers(found):
+    return found.sums("layer", "count")
+
+
+def files_in(folder):
+    return sorted(folder.glob("*.nvtxauto"))
+
+
+def header_field(path, name):
+    offset, form = HEADER[name]
+    return struct.unpack_from(form, path.read_bytes(), offset)[0]
+
+
+def set_header_field(path, name, value):
+    offset, form = HEADER[name]
+    content = bytearray(path.read_bytes())
+    struct.pack_into(form, content, offset, value)
+    path.write_bytes(content)
+
+
+def chunk_ends(path):
+    """The header's end, and each chunk's."""
+    content, ends = path.read_bytes(), [header_field(path, "size")]
+    while content[ends[-1] :].startswith(b"CHNK"):
+        ends.append(ends[-1] + struct.unpack_from("I", content, ends[-1] + 4)[0])
+    return ends
+
+
+def only_line(text):
+    (line,) = text.splitlines()
+    return line
+
+
+def eventually(holds):
+    deadline = time.monotonic() + 30
+    while not holds():
+        assert time.monotonic() < deadline
+        time.sleep(0.05)

@@ -1,0 +1,182 @@
+"""The recorder leaves the job as it was, whatever happens to its file."""
+
+import re
+import subprocess
+
+import pytest
+from built import PROGRAMS, RECORDER
+from recordings import (
+    DISKS,
+    JOB,
+    ODD_DISK,
+    chunk_ends,
+    files_in,
+    only_line,
+    runs_of_layers,
+    two_layers,
+)
+
+on_each_disk = pytest.mark.parametrize("disk", DISKS.values(), ids=DISKS)
+LONG = {"STEPS": 5000, "STATUS": 7, "status": 7}
+
+
+def test_the_recorder_needs_glibc_alone():
+    dynamic = subprocess.check_output(["readelf", "-d", RECORDER], text=True)
+    needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic))
+    assert "libc.so.6" in needed
+    assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
+
+
+def test_it_exports_its_two_entry_points_and_nothing_else():
+    listing = subprocess.check_output(["nm", "-D", "--defined-only", RECORDER], text=True)
+    names = {line.split()[-1] for line in listing.splitlines()}
+    assert names == {"InitializeInjection", "InitializeInjectionNvtx2"}
+
+
+def check_is_right_as_far_as_it_goes(found):
+    each = {"standin_sgemm": 5000, "relu": 1000, "long_20000ns": 20_000}
+    assert found.sums("kernel") == {n: found.kernels[n]["kernels"] * ns for n, ns in each.items()}
+    assert 0 < len(found.steps) < LONG["STEPS"]
+    assert found.steps["step 10"]["gpu_ns"] == 26_000
+
+
+@on_each_disk
+def test_the_size_cap_stops_the_recording_and_not_the_job(preloaded, whole, tmp_path, disk):
+    job = preloaded(*JOB, NVTXAUTO_MAX_SIZE="1M", **LONG | disk)
+    assert job.stdout == "done\n" and "has reached its size cap" in only_line(job.stderr)
+    assert files_in(tmp_path / "out")[0].stat().st_size <= 1 << 20
+    found = whole()
+    assert re.search("was cut short: .* has reached its size cap", found.notes)
+    check_is_right_as_far_as_it_goes(found)
+
+
+@on_each_disk
+def test_the_least_size_cap_leaves_room_to_tell_of_it(preloaded, whole, tmp_path, disk):
+    preloaded(*JOB, NVTXAUTO_MAX_SIZE="64K", **LONG | disk)
+    assert files_in(tmp_path / "out")[0].stat().st_size <= 64 << 10
+    assert "has reached its size cap" in whole().notes
+
+
+def test_gpu_data_is_said_to_end_in_the_step_that_launched_it(preloaded, whole):
+    """The host is hundreds of steps further by then."""
+    preloaded(*JOB, NVTXAUTO_MAX_SIZE="1M", **LONG)
+    found = whole()
+    last = max(row["step"] for row in found.steps.values() if row["gpu_ns"])
+    assert re.search(rf"its GPU data ends at [\d.]+ s, in step {last}\b", found.notes)
+
+
+def test_a_size_cap_that_makes_no_sense_is_ignored_aloud(preloaded, whole):
+    job = preloaded(*JOB, NVTXAUTO_MAX_SIZE="lots")
+    assert "NVTXAUTO_MAX_SIZE is ignored: 'lots'" in only_line(job.stderr)
+    assert whole().sums("layer") == two_layers(10)
+
+
+@on_each_disk
+@pytest.mark.parametrize("kilobytes", [0, 1000])
+def test_a_limit_on_file_size_raises_no_signal(preloaded, whole, disk, kilobytes):
+    job = preloaded(
+        "/bin/bash", "-c", f'ulimit -f {kilobytes}; exec "$@"', "-", *JOB, **LONG | disk
+    )
+    assert job.stdout == "done\n" and "ulimit -f" in only_line(job.stderr)
+    if kilobytes:
+        check_is_right_as_far_as_it_goes(whole())
+
+
+def test_a_folder_that_cannot_be_made_costs_one_message(preloaded, tmp_path):
+    (tmp_path / "plain").touch()
+    job = preloaded(*JOB, NVTXAUTO_OUTPUT="plain/out", **LONG)
+    assert job.stdout == "done\n"
+    assert re.search("nothing is recorded.*plain/out: Not a directory", only_line(job.stderr))
+
+
+@on_each_disk
+def test_a_disk_that_is_full_from_the_start_gets_no_file(preloaded, tmp_path, disk):
+    job = preloaded(*JOB, DISK_SIZE=0, **LONG | disk)
+    assert job.stdout == "done\n" and "No space left on device" in only_line(job.stderr)
+    assert not files_in(tmp_path / "out")
+
+
+@on_each_disk
+def test_a_disk_that_fills_stops_the_recording_and_the_trace_says_so(
+    preloaded, whole, tmp_path, disk
+):
+    job = preloaded(*JOB, DISK_SIZE=1_000_000, **LONG | disk)
+    assert job.stdout == "done\n" and "No space left on device" in only_line(job.stderr)
+    (file,) = files_in(tmp_path / "out")
+    assert chunk_ends(file)[-1] == file.stat().st_size  # half a chunk would read as damage
+    found = whole()
+    assert re.search("was cut short: .* No space left on device", found.notes)
+    check_is_right_as_far_as_it_goes(found)
+
+
+def test_the_last_of_a_disk_is_left_to_the_job(preloaded):
+    job = preloaded(*JOB, DISK_FREE_MB=100, **LONG | ODD_DISK)
+    assert job.stdout == "done\n" and "nearly full" in only_line(job.stderr)
+
+
+@on_each_disk
+def test_a_job_that_closes_all_descriptors_keeps_its_own_files_clean(preloaded, report, disk):
+    job = preloaded("recorded_badly", "closes_descriptors", **disk)
+    assert job.stdout == "done\n" and "the job has closed" in only_line(job.stderr)
+    found = report("out", "--steps=0-3")
+    assert found.sums("layer") == two_layers(4) and "cut short" in found.notes
+
+
+def test_the_file_does_not_become_a_closed_stdout(preloaded, whole):
+    preloaded("recorded_badly", "closes_stdout")
+    assert whole().sums("layer") == two_layers(10)
+
+
+def test_its_threads_take_none_of_the_jobs_signals(preloaded):
+    preloaded("recorded_badly", "takes_signals_itself", NVTXAUTO_COUNTERS=1)
+
+
+@pytest.mark.parametrize(
+    "variables",
+    [
+        *DISKS.values(),
+        ODD_DISK | {"DISK_SIZE": 100_000},
+        {"NVTXAUTO_OUTPUT": "/dev/null/out"},
+        {"NVTXAUTO_CUPTI": "./absent"},
+        {"NVTXAUTO_STEPS": "5-9", "NVTXAUTO_COUNTERS": 1},
+    ],
+    ids=[*DISKS, "full", "unwritable", "no CUPTI", "window"],
+)
+def test_errno_is_untouched(preloaded, variables):
+    preloaded("recorded", "keeps_errno", **variables)
+
+
+@on_each_disk
+def test_workers_and_shells_leave_no_files_and_no_duplicates(preloaded, whole, tmp_path, disk):
+    assert preloaded("recorded", "workers", **disk).stderr == ""
+    assert len(files_in(tmp_path / "out")) == 1
+    found = whole()
+    assert (found.sums("layer"), found.notes) == (two_layers(10), "")
+    assert runs_of_layers(found) == {"first": 10, "second": 10}
+
+
+def test_children_that_are_first_to_use_the_gpu_each_get_a_file(preloaded, whole, tmp_path):
+    preloaded("recorded", "forks_before_the_gpu")
+    assert len(files_in(tmp_path / "out")) == 2
+    assert whole().sums("layer") == two_layers(20)
+
+
+def test_a_process_with_no_gpu_call_leaves_nothing(preloaded, tmp_path):
+    assert preloaded("own_ranges", "no_gpu_call").stderr == ""
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_relative_folder_is_where_the_job_began(preloaded, whole, tmp_path):
+    (tmp_path / "elsewhere").mkdir()
+    preloaded("recorded", "changes_directory", NVTXAUTO_OUTPUT="new/out")
+    assert whole("new/out").sums("layer") == two_layers(10)
+
+
+@on_each_disk
+def test_memory_stays_flat_over_a_long_run(preloaded, tmp_path, disk):
+    job = preloaded(PROGRAMS / "many_steps", "50000", STANDIN_SLOWDOWN=0, **disk)
+    kilobytes = [int(line) for line in job.stdout.split()]
+    (file,) = files_in(tmp_path / "out")
+    assert file.stat().st_size > 30 << 20 and job.stderr == ""
+    assert max(kilobytes) - kilobytes[0] < 4 << 10
+    file.unlink()

@@ -1,0 +1,108 @@
+"""Reading recordings that are cut off, damaged, or among others."""
+
+import random
+import subprocess
+
+import pytest
+from built import COMMAND
+from recordings import DISKS, JOB, chunk_ends, files_in, only_line, set_header_field, two_layers
+
+
+@pytest.fixture(params=DISKS)
+def file(request, preloaded, tmp_path):
+    preloaded(*JOB, STEPS=100, **DISKS[request.param])
+    return files_in(tmp_path / "out")[0]
+
+
+def test_a_file_reads_as_its_folder_does_under_any_name(file, whole, tmp_path):
+    of_folder = whole().tables
+    assert whole(file.rename(tmp_path / "kept")).tables == of_folder
+
+
+@pytest.mark.parametrize("part", [0.3, 0.6, 0.9])
+def test_a_file_that_is_cut_off_opens_and_says_so(file, whole, part):
+    content = file.read_bytes()
+    file.write_bytes(content[: int(len(content) * part) | 1])
+    found = whole()
+    assert "breaks off after" in found.notes
+    steps = [row for row in found.tables["step"] if row["step"] is not None]
+    assert all((row["gpu_ns"] or 0) <= 26_000 for row in steps)
+    assert steps or found.model["kernels"]
+
+
+def test_a_file_that_is_cut_off_between_chunks_is_not_taken_for_whole(file, whole):
+    file.write_bytes(file.read_bytes()[: chunk_ends(file)[-2]])
+    assert "cut short" in whole().notes
+
+
+@pytest.mark.parametrize(("size", "told"), [(0, "is empty"), (100, "cut off or damaged")])
+def test_a_file_without_a_header_is_refused(file, on_trace, size, told):
+    file.write_bytes(file.read_bytes()[:size])
+    for given in (file, "out"):
+        assert told in only_line(on_trace("report", given, status=2).stderr)
+
+
+def test_an_empty_file_among_others_is_left_out_aloud(file, whole):
+    file.with_name("empty.nvtxauto").touch()
+    file.with_name("._twin.nvtxauto").write_text("as macOS leaves")
+    file.with_name("job.log").write_text("loss 0")
+    found = whole()
+    assert found.sums("layer") == two_layers(100)
+    assert "empty.nvtxauto is left out" in only_line(found.notes)
+
+
+def test_an_empty_folder_is_refused(on_trace, tmp_path):
+    (tmp_path / "out").mkdir()
+    assert "no recording" in only_line(on_trace("report", "out", status=2).stderr)
+
+
+def test_a_later_version_asks_for_an_upgrade(file, on_trace):
+    set_header_field(file, "version", 2)
+    assert "format 2: upgrade nvtxauto" in only_line(on_trace("report", file, status=2).stderr)
+
+
+def test_damage_is_told_with_its_place(file, whole):
+    content = bytearray(file.read_bytes())
+    place = content.rindex(b"CHNK")
+    content[place : place + 4] = b"junk"
+    file.write_bytes(content)
+    assert f"is damaged at byte {place}" in whole().notes
+
+
+@pytest.mark.parametrize("disk", DISKS)
+@pytest.mark.parametrize(
+    "job", [("recorded", "replays"), ("own_ranges", "two_domains"), ("recorded", "copies")]
+)
+def test_no_damage_crashes_or_hangs_a_reader(preloaded, tmp_path, job, disk):
+    preloaded(*job, NVTXAUTO_COUNTERS=1, **DISKS[disk])
+    (file,) = files_in(tmp_path / "out")
+    content, chance = file.read_bytes(), random.Random(1)
+    used = [place for place, byte in enumerate(content) if byte]
+    readers = [["report", "--by=all", "--format=json"], ["export", "-o-"], ["report"]]
+
+    for attempt in range(60):
+        damaged = bytearray(content)
+        for place in chance.sample(used, chance.choice([1, 3, 20])):
+            damaged[place] = chance.choice([0, 255, chance.randrange(256)])
+        file.write_bytes(damaged)
+        command = [COMMAND, *readers[attempt % len(readers)], file]
+        reader = subprocess.run(command, capture_output=True, timeout=30, check=False)
+        assert reader.returncode in (0, 2), (command, reader.stderr)
+
+
+def test_an_earlier_run_is_kept_and_left_out(preloaded, whole, tmp_path):
+    preloaded(*JOB, STEPS=3)
+    (earlier,) = files_in(tmp_path / "out")
+    content = earlier.read_bytes()
+    preloaded(*JOB, STEPS=5)
+    found = whole()
+    assert found.sums("layer") == two_layers(5) and "its 1 earlier file" in found.notes
+    assert earlier.read_bytes() == content and whole(earlier).sums("layer") == two_layers(3)
+
+
+def test_a_file_of_the_same_name_is_not_overwritten(preloaded, whole, tmp_path):
+    script = 'mkdir out; echo kept >"out/${HOSTNAME%%.*}-$$.nvtxauto"; exec "$@"'
+    preloaded("/bin/bash", "-c", script, "-", *JOB)
+    new, old = files_in(tmp_path / "out")
+    assert (new.stem, old.read_text()) == (f"{old.stem}-2", "kept\n")
+    assert whole(new).sums("layer") == two_layers(10)
