@@ -20,9 +20,9 @@
 
 struct gpu_work {
     CUpti_ActivityKind kind;
+    uint32_t correlation;
     const char *name;
     uint64_t bytes, graph_node;
-    uint32_t correlation;
     int64_t start, end;
 };
 
