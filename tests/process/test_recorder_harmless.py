@@ -142,8 +142,9 @@ def test_its_threads_take_none_of_the_jobs_signals(preloaded):
     ],
     ids=[*DISKS, "full", "unwritable", "no CUPTI", "window"],
 )
-def test_errno_is_untouched(preloaded, variables):
-    preloaded("recorded", "keeps_errno", **variables)
+@pytest.mark.parametrize("program", ["recorded", "own_ranges"])
+def test_errno_is_untouched(preloaded, program, variables):
+    preloaded(program, "keeps_errno", **variables)
 
 
 @on_each_disk
@@ -153,6 +154,12 @@ def test_workers_and_shells_leave_no_files_and_no_duplicates(preloaded, whole, t
     found = whole()
     assert (found.sums("layer"), found.notes) == (two_layers(10), "")
     assert runs_of_layers(found) == {"first": 10, "second": 10}
+
+
+def test_workers_leave_nothing_without_cupti_either(preloaded, whole, tmp_path):
+    only_line(preloaded("recorded", "workers", NVTXAUTO_CUPTI="./absent").stderr)
+    assert len(files_in(tmp_path / "out")) == 1
+    assert runs_of_layers(whole()) == {"first": 10, "second": 10}
 
 
 def test_children_that_are_first_to_use_the_gpu_each_get_a_file(preloaded, whole, tmp_path):

@@ -135,6 +135,15 @@ static void too_deep(void)
         EXPECT(nvtxRangePop() == depth);
 }
 
+static void keeps_errno(void)
+{
+    launch("k_1ns");
+    errno = EDOM;
+    for (int i = 0; i < 20000; i++)
+        load(NULL);
+    EXPECT(errno == EDOM);
+}
+
 static void no_gpu_call(void)
 {
     load(NULL);
@@ -142,4 +151,5 @@ static void no_gpu_call(void)
 
 SCENARIOS(SCENARIO(default_domain), SCENARIO(two_domains), SCENARIO(across_threads),
           SCENARIO(before_the_gpu), SCENARIO(thread_before_the_gpu), SCENARIO(many_before_the_gpu),
-          SCENARIO(many_names_before_the_gpu), SCENARIO(too_deep), SCENARIO(no_gpu_call))
+          SCENARIO(many_names_before_the_gpu), SCENARIO(too_deep), SCENARIO(keeps_errno),
+          SCENARIO(no_gpu_call))
