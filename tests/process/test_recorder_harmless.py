@@ -27,10 +27,10 @@ def test_the_recorder_needs_glibc_alone():
     assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
 
 
-def test_it_exports_its_two_entry_points_and_nothing_else():
+def test_it_exports_its_entry_point_and_nothing_else():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", RECORDER], text=True)
     names = {line.split()[-1] for line in listing.splitlines()}
-    assert names == {"InitializeInjection", "InitializeInjectionNvtx2"}
+    assert names == {"InitializeInjectionNvtx2"}
 
 
 def check_is_right_as_far_as_it_goes(found):
@@ -135,12 +135,12 @@ def test_its_threads_take_none_of_the_jobs_signals(preloaded):
     "variables",
     [
         *DISKS.values(),
-        ODD_DISK | {"DISK_SIZE": 100_000},
+        *(disk | {"DISK_SIZE": 100_000} for disk in DISKS.values()),
         {"NVTXAUTO_OUTPUT": "/dev/null/out"},
         {"NVTXAUTO_CUPTI": "./absent"},
         {"NVTXAUTO_STEPS": "5-9", "NVTXAUTO_COUNTERS": 1},
     ],
-    ids=[*DISKS, "full", "unwritable", "no CUPTI", "window"],
+    ids=[*DISKS, "full", "remote and full", "unwritable", "no CUPTI", "window"],
 )
 @pytest.mark.parametrize("program", ["recorded", "own_ranges"])
 def test_errno_is_untouched(preloaded, program, variables):

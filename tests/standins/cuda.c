@@ -40,7 +40,6 @@ static void *handle_for(const char *name, bool is_kernel)
 
 CUresult cuInit(unsigned Flags)
 {
-    gpu_start();
     return CUDA_SUCCESS;
 }
 

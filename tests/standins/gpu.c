@@ -1,7 +1,6 @@
 /* Part of libcuda.so.1 */
 #include "gpu.h"
 
-#include <dlfcn.h>
 #include <pthread.h>
 #include <stdatomic.h>
 #include <sys/param.h>
@@ -50,18 +49,12 @@ static void tell_of_resource(CUpti_CallbackId id, void *descriptor)
         tool->call_back(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
-void gpu_start(void)
+static void need_context(void)
 {
     static atomic_bool has_started;
-    const char *path = getenv("CUDA_INJECTION64_PATH");
 
-    if (atomic_exchange(&has_started, true))
-        return;
-    if (path && strstr(path, "nvtxauto_record")) { /* nsys's needs a real driver */
-        int (*initialize)(void) = dlsym(dlopen(path, RTLD_NOW), "InitializeInjection");
-        initialize();
-    }
-    tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
+    if (!atomic_exchange(&has_started, true))
+        tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
 }
 
 static int64_t duration_of(const struct gpu_work *work)
@@ -144,6 +137,7 @@ static CUresult call(CUpti_CallbackId api, const struct gpu_work *works, size_t 
 
     if (!tool)
         return result;
+    need_context();
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
                                .context = GPU_CONTEXT,
                                .correlationData = &kept,

@@ -45,7 +45,6 @@ int64_t gpu_done_until(void);
 double gpu_tensor_percent(int64_t start, int64_t end);
 
 /* For the driver's functions. A graph that gpu_instantiate did not give is empty. */
-void gpu_start(void);
 CUresult gpu_submit(CUpti_CallbackId api, struct gpu_work work, CUresult result);
 void gpu_wait(void);
 CUresult gpu_begin_capture(CUpti_CallbackId api, CUresult result);
