@@ -189,6 +189,11 @@ bool file_is_open(void)
     return descriptor >= 0;
 }
 
+uint64_t file_size(void)
+{
+    return end;
+}
+
 bool file_is_mappable(void)
 {
     return is_mappable;
@@ -213,9 +218,14 @@ bool file_append_chunk(struct chunk_head head, const void *records)
 {
     size_t size = head.size - sizeof head;
 
-    if (!make_room(&head.size, head.kind == STREAM_STATUS) ||
-        !write_at(end + sizeof head, records, size) || !write_at(end, &head, sizeof head))
+    if (!make_room(&head.size, head.kind == STREAM_STATUS))
         return false;
+    if (!write_at(end + sizeof head, records, size) || !write_at(end, &head, sizeof head)) {
+        /* What did fit would read as damage, after the ending. */
+        while (ftruncate(descriptor, (off_t)end) != 0 && errno == EINTR)
+            continue;
+        return false;
+    }
     end += head.size;
     return true;
 }

@@ -11,6 +11,7 @@
 
 bool file_create(const char *folder, uint64_t max_size);
 bool file_is_open(void);
+uint64_t file_size(void);
 
 /* Whether chunks are to be mapped, so that what is stored in them outlives a SIGKILL. */
 bool file_is_mappable(void);

@@ -99,7 +99,8 @@ struct record_ending {
     struct record_head head; /* the id is an enum ending */
     int64_t time;
     uint64_t dropped_ranges;
-    char reason[]; /* for ENDING_STOPPED */
+    uint64_t file_size; /* at least */
+    char reason[];      /* for ENDING_STOPPED */
 };
 
 struct record_device {

@@ -13,6 +13,7 @@
 
 /* Chunks start small, since most threads have little to say. */
 enum { FIRST_CHUNK_SIZE = 4096, BUSY_CHUNK_SIZE = 32768 };
+enum { MOST_PARKED_SIZE = 16 << 20 };
 enum { BUFFER_SIZE = CHUNK_MAX_SIZE - sizeof(struct chunk_head) };
 
 atomic_bool streams_are_closed;
@@ -91,6 +92,35 @@ static void start_buffer(struct stream *stream)
     stream->room = stream->bytes ? BUFFER_SIZE : 0;
 }
 
+/* Until there is a file, keeps what a buffer holds as a stream of its own. */
+static bool park(struct stream *stream)
+{
+    static size_t parked_size;
+    size_t size = sizeof *stream + stream->used;
+    struct stream *parked = parked_size + size <= MOST_PARKED_SIZE ? malloc(size) : NULL;
+
+    if (!parked)
+        return false;
+    *parked = (struct stream){.kind = stream->kind,
+                              .bytes = memcpy(parked + 1, stream->bytes, stream->used),
+                              .used = stream->used,
+                              .number = stream->number,
+                              .next = all};
+    all = parked;
+    parked_size += size;
+    stream->used = 0;
+    return true;
+}
+
+static void count_as_dropped(const struct stream *stream)
+{
+    for (size_t at = 0; at < stream->used;) {
+        const struct record_head *head = (const void *)(stream->bytes + at);
+        dropped_ranges += head->type >= RECORD_PUSH && head->type <= RECORD_START;
+        at += head->size;
+    }
+}
+
 /* False on trouble with the file. */
 static bool renew(struct stream *stream, size_t needed)
 {
@@ -102,6 +132,8 @@ static bool renew(struct stream *stream, size_t needed)
     if (!file_is_open()) {
         if (!stream->bytes)
             start_buffer(stream);
+        else if (stream == &names)
+            park(stream);
         return true;
     }
     if (!write_out(&names) || !write_out(stream))
@@ -125,6 +157,7 @@ static void write_ending(const char *reason)
     struct record_ending *ending = memset(status.bytes + status.used, 0, size);
     ending->time = clock_now();
     ending->dropped_ranges = dropped_ranges;
+    ending->file_size = file_size();
     memcpy(ending->reason, reason ?: "", length);
     stream_commit(&status, (struct record_head){RECORD_ENDING, 0, (uint16_t)size,
                                                 reason ? ENDING_STOPPED : ENDING_EXIT});
@@ -206,6 +239,8 @@ void stream_end(struct stream *stream)
     if (pthread_mutex_lock(&file_lock) != 0)
         return;
     bool is_well = streams_are_closed || !file_is_open() || write_out(stream);
+    if (!streams_are_closed && !file_is_open() && stream->used && !park(stream))
+        count_as_dropped(stream);
     leave_chunk(stream);
     unmap(&stream->behind);
     unmap(&stream->ahead);
@@ -277,6 +312,6 @@ void streams_start_child(void)
     shared_lock = file_lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     dropped_ranges = 0;
     for (struct stream *stream = all; stream; stream = stream->next)
-        if (stream != &names)
+        if (stream->kind != STREAM_NAMES)
             stream->used = 0;
 }

@@ -42,6 +42,8 @@ static void read_status(void *self, struct recorded record)
     case RECORD_VOID_GPU: reader->ignores_gpu = true; break;
     case RECORD_ENDING:
         reader->has_ending = true;
+        reader->file.is_cut_off |=
+            !reader->file.is_being_written && reader->file.size < ending->file_size;
         reader->all->dropped_ranges += ending->dropped_ranges;
         if (ending->head.id != ENDING_EXIT)
             reader->stop_reason = trace_text(reader->trace, record.text);
@@ -73,6 +75,8 @@ static void add_work(struct work_reader *self, const struct record_work *work)
     struct recording_reader *reader = self->reader;
     uint32_t stream = trace_stream(reader->trace, reader->process, work->device, work->stream);
 
+    if (work->end > reader->gpu_end)
+        reader->last_launch = work->head.id;
     reader->gpu_end = MAX(reader->gpu_end, work->end);
     trace_add_work(reader->trace,
                    (struct work){.launch_key = launch_key(reader->process, work->head.id),

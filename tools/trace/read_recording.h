@@ -34,11 +34,12 @@ struct recording_reader {
     const char *stop_reason;   /* or NULL */
     struct map devices;        /* to a struct gpu * */
     int64_t host_end, gpu_end; /* or 0 */
+    uint32_t last_launch;      /* the correlation id of the work that ends at gpu_end */
 };
 
 void recording_read_host(struct recording_reader *reader);
 
 /* `note` is one that the recorder left. */
 void recording_keep_note(struct recording_reader *reader, const char *note);
-void recording_note_ending(const struct recording_reader *reader);
+void recording_note_ending(struct recording_reader *reader);
 void recordings_note(const struct recordings *all, struct trace *trace);

@@ -151,7 +151,8 @@ static void read_folder(struct reading *reading, const char *path)
         if (entry->is_chosen)
             read_file(reading, entry->path);
     if (folder.entries.count && folder.unreadable.count)
-        trace_note(reading->trace, "%s%s left out: empty, cut off in the header, or no recording",
+        trace_note(reading->trace,
+                   "%s%s left out: unreadable, empty, cut off in the header, or no recording",
                    folder.unreadable.items[0],
                    folder.unreadable.count > 1 ? " and others are" : " is");
     if (folder.left_out)

@@ -43,7 +43,7 @@ bool recording_read_header(const char *path, struct recording_header *header)
     int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
 
     if (descriptor < 0)
-        fail(EXIT_TROUBLE, "cannot read %s: %s", path, strerror(errno));
+        return false;
     bool has_header = read_header(descriptor, path, header);
     close(descriptor);
     return has_header;

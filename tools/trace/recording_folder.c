@@ -44,7 +44,8 @@ static bool is_of_launch(const struct recording_header *a, const struct recordin
 }
 
 /* Some launchers say the same of each launch. A rank that left no file in the latest must not get
- * an earlier one's, which lies nearer to the launch before. Only one host's clock is compared. */
+ * an earlier one's, which lies nearer to the launch before. Another host's clock is trusted only
+ * for a rank that has missed a launch. */
 static int64_t find_parting(const struct recording_folder *folder,
                             const struct recording_header *latest)
 {
@@ -59,16 +60,34 @@ static int64_t find_parting(const struct recording_folder *folder,
     return before ? before + (latest->start_since_1970 - before) / 2 : 0;
 }
 
+/* How many launches like the latest each rank has taken part in. */
+static struct map count_launches(const struct recording_folder *folder,
+                                 const struct recording_header *latest)
+{
+    struct map families = {0}, launches = {0};
+
+    VECTOR_EACH (entry, folder->entries) {
+        const struct recording_header *each = &entry->header;
+        if (is_of_launch(each, latest) &&
+            !(*(int *)map_at(&families, each->family, strlen(each->family), sizeof(int)))++)
+            ++*MAP_AT(&launches, int, each->rank);
+    }
+    return launches;
+}
+
 /* A run is its ranks' latest families. With no launcher it is one family. */
 static void choose_run(struct recording_folder *folder, const struct recording_header *latest)
 {
-    struct map families = {0}, ranks = {0};
+    struct map families = {0}, ranks = {0}, launches = count_launches(folder, latest);
     int64_t parting = find_parting(folder, latest);
 
     map_at(&families, latest->family, strlen(latest->family), 0);
     for (size_t i = folder->entries.count; i-- > 0;) {
         const struct recording_header *each = &folder->entries.items[i].header;
-        bool is_stale = each->start_since_1970 < parting && strcmp(each->host, latest->host) == 0;
+        bool has_missed_one =
+            *MAP_AT(&launches, int, each->rank) < *MAP_AT(&launches, int, latest->rank);
+        bool is_stale = each->start_since_1970 < parting &&
+                        (has_missed_one || strcmp(each->host, latest->host) == 0);
         if (is_of_launch(each, latest) && !is_stale && !(*MAP_AT(&ranks, int, each->rank))++)
             map_at(&families, each->family, strlen(each->family), 0);
     }

@@ -30,11 +30,11 @@ void recording_keep_note(struct recording_reader *reader, const char *text)
     }
 }
 
-/* "1.250 s, in step 57" */
-static char *name_moment(const struct process *process, int64_t time)
+/* "1.250 s, in step 57". The step is the one that the host was in at `time`. */
+static char *name_moment(const struct process *process, int64_t shown, int64_t time)
 {
     const struct step *latest = NULL;
-    double seconds = (double)(time - process->file->zero) / 1e9;
+    double seconds = (double)(shown - process->file->zero) / 1e9;
 
     VECTOR_EACH (step, process->steps)
         if (step->start <= time && (!latest || step->start > latest->start))
@@ -64,14 +64,27 @@ static char *name_fate(const struct recording_reader *reader)
                                  "being written over a network");
 }
 
-void recording_note_ending(const struct recording_reader *reader)
+static void find_launch(void *sought, struct recorded record)
+{
+    struct record_launch *launch = sought;
+
+    if (record.head->type == RECORD_LAUNCH && record.head->id == launch->head.id)
+        *launch = *(const struct record_launch *)record.head;
+}
+
+void recording_note_ending(struct recording_reader *reader)
 {
     char *fate = name_fate(reader);
 
     if (!fate)
         return;
-    char *name = name_of(reader), *gpu = name_moment(reader->process, reader->gpu_end);
-    char *host = name_moment(reader->process, reader->host_end ?: reader->file.header.start);
+    /* The host can be many steps ahead of the GPU, and work is its launch's step's. */
+    struct record_launch last = {.head.id = reader->last_launch};
+    int64_t host_end = reader->host_end ?: reader->file.header.start;
+    if (reader->gpu_end)
+        recording_visit(&reader->file, STREAM_HOST, find_launch, &last);
+    char *name = name_of(reader), *gpu = name_moment(reader->process, reader->gpu_end, last.start);
+    char *host = name_moment(reader->process, host_end, host_end);
     VECTOR_ADD(reader->all->endings,
                formatted("the trace of %s %s. Its host ranges end at %s; %s%s", name, fate, host,
                          reader->gpu_end ? "its GPU data ends at " : "it has no GPU data",
