@@ -26,7 +26,9 @@ def test_the_library_needs_glibc_alone():
 
 
 def test_it_exports_its_hooks_and_marks_and_nothing_else():
-    marks = {f"nvtxauto_v1_{name}" for name in ("layer_begin", "layer_end", "step", "enable", "flush")}
+    marks = {
+        f"nvtxauto_v1_{name}" for name in ("layer_begin", "layer_end", "step", "enable", "flush")
+    }
     expected = {"dlsym", "dlclose", *marks} | {
         f"{name}@{version}" if version else name
         for row in hook_table.read_rows(ROOT / "interpose/hooks.txt")

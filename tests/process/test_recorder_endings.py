@@ -55,6 +55,11 @@ def test_after_a_sudden_end_the_trace_says_where_it_ends(
     assert bool(re.search(ENDING, job.stderr)) == bool(wrapper)
 
 
+def test_a_signals_handler_may_call_exit(preloaded, whole):
+    preloaded(BAD_JOB, "exits_in_a_handler", status=signal.SIGALRM)
+    assert whole().layers["first"]["count"] >= 10
+
+
 def test_a_network_folder_keeps_what_was_written_out(preloaded, whole):
     preloaded(BAD_JOB, "quits", status=7, STANDIN_STALLED=1, **DISKS["remote"])
     found = whole()

@@ -1,5 +1,6 @@
 /* Jobs that end badly, or get in the recorder's way. */
 #include <fcntl.h>
+#include <limits.h>
 #include <signal.h>
 #include <sys/prctl.h>
 #include <sys/stat.h>
@@ -34,6 +35,20 @@ static void crashes(void)
     run_ahead();
     prctl(PR_SET_DUMPABLE, 0);
     raise(SIGSEGV);
+}
+
+static void leave(int number)
+{
+    exit(number); // NOLINT(bugprone-signal-handler): jobs do it
+}
+
+/* The alarm mostly comes in the middle of a launch, with some lock held. */
+static void exits_in_a_handler(void)
+{
+    train(10);
+    signal(SIGALRM, leave);
+    ualarm(20000, 0);
+    train(INT_MAX);
 }
 
 static volatile sig_atomic_t signals;
@@ -108,6 +123,6 @@ static void floods(void)
     cudaDeviceSynchronize();
 }
 
-SCENARIOS(SCENARIO(hangs), SCENARIO(quits), SCENARIO(crashes), SCENARIO(counts_signals),
-          SCENARIO(takes_signals_itself), SCENARIO(closes_descriptors), SCENARIO(closes_stdout),
-          SCENARIO(floods))
+SCENARIOS(SCENARIO(hangs), SCENARIO(quits), SCENARIO(crashes), SCENARIO(exits_in_a_handler),
+          SCENARIO(counts_signals), SCENARIO(takes_signals_itself), SCENARIO(closes_descriptors),
+          SCENARIO(closes_stdout), SCENARIO(floods))

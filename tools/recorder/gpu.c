@@ -2,6 +2,7 @@
 
 #include <pthread.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 #include "config/vocabulary.h"
@@ -175,7 +176,7 @@ static bool collect(void)
     bool is_attached = state == ATTACHED;
     if (is_attached) {
         cupti.ActivityFlushAll(0);
-        gpu_work_count_dropped();
+        gpu_work_note_dropped();
         devices_describe();
         switch_when_safe();
     }
@@ -215,7 +216,7 @@ bool gpu_finish(int64_t patience_ns)
     bool is_attached = state == ATTACHED;
     if (is_attached) {
         cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);
-        gpu_work_count_dropped();
+        gpu_work_note_dropped();
         gpu_work_keep_none(); /* of what other threads launch meanwhile */
         switch_records(false);
         cupti.ActivityFlushAll(CUPTI_ACTIVITY_FLAG_FLUSH_FORCED);

@@ -10,7 +10,7 @@ void gpu_attach_early(void);
 /* At the first GPU call. */
 void gpu_start(void);
 
-/* Switches GPU records on or off, as the session is paused or closed. */
+/* Switches GPU records on or off, as the session is paused or not. */
 void gpu_follow_session(void);
 
 /* It stays so after a pause until the GPU has caught up. */

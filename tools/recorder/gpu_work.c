@@ -38,6 +38,7 @@ static _Atomic uint64_t buffer_count;
 static pthread_mutex_t stream_lock = PTHREAD_MUTEX_INITIALIZER;
 static struct stream stream = {.kind = STREAM_GPU};
 static _Atomic uint32_t dropped;
+static _Atomic uint64_t work_count;
 
 /* The correlation ids of the latest stretch that is recorded, and of the one before. */
 static struct stretch {
@@ -137,6 +138,7 @@ static void add_work(struct record_work work, const char *name)
     }
     work.start -= cupti.clock_offset;
     work.end -= cupti.clock_offset;
+    work_count++;
     pthread_mutex_lock(&stream_lock);
     if (name)
         work.what = number_of_kernel(name);
@@ -196,7 +198,12 @@ CUptiResult gpu_work_register(void)
     return cupti.ActivityRegisterCallbacks(lend, read_buffer);
 }
 
-void gpu_work_count_dropped(void)
+uint64_t gpu_work_count(void)
+{
+    return work_count;
+}
+
+void gpu_work_note_dropped(void)
 {
     size_t by_cupti = 0;
 

@@ -5,7 +5,8 @@
 
 CUptiResult gpu_work_register(void);
 
-void gpu_work_count_dropped(void);
+uint64_t gpu_work_count(void);
+void gpu_work_note_dropped(void);
 
 /* Whether the work of this call and of later ones is to be kept. Cheap enough for every launch. */
 void gpu_work_keep_from(uint32_t correlation, bool keeps);

@@ -2,6 +2,7 @@ cupti_headers_dep = declare_dependency(include_directories: 'c_headers', depende
 
 recorder = shared_module(
   'nvtxauto_record',
+  'chunks.c',
   'cupti.c',
   'devices.c',
   'file.c',
@@ -15,6 +16,7 @@ recorder = shared_module(
   'sampler.c',
   'session.c',
   'stream.c',
+  'writer.c',
   dependencies: [format_dep, cupti_headers_dep, glibc_dep],
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,defs', '-Wl,--exclude-libs=ALL'],

@@ -18,7 +18,7 @@
 enum { PERIODS_IN_RECORD = 500, MOST_FAILURES = 3 };
 
 static const int64_t poll_ns = 2 * MILLISECOND, rest_ns = 10 * MILLISECOND;
-static const int64_t patience_ns = 5 * SECOND;
+static const int64_t patience_ns = 3 * SECOND;
 static const int64_t longest_period_ns = MILLISECOND / 2, longest_gap_ns = 1000;
 
 /* Further behind than this, sampling stops until we have caught up, before the buffer overruns. */
@@ -26,7 +26,7 @@ static const int64_t longest_lag_ns = 100 * MILLISECOND;
 
 static struct sampler {
     int device;
-    _Atomic enum { UNSTARTED, IDLE, SAMPLING, DONE } state;
+    _Atomic enum state { UNSTARTED, IDLE, SAMPLING, DONE } state;
     _Atomic int64_t recorded_until;
     struct stream stream;
     struct record_samples *record;
@@ -176,29 +176,40 @@ static void *run_sampler(void *argument)
     return NULL;
 }
 
+static bool leave_unstarted(struct sampler *sampler, enum state state)
+{
+    return atomic_compare_exchange_strong(&sampler->state, &(enum state){UNSTARTED}, state);
+}
+
 static void *watch_for_devices(void *unused)
 {
-    for (uint64_t known = 0; !is_over(); clock_sleep(poll_ns)) {
+    for (; !is_over(); clock_sleep(poll_ns)) {
         for (int device = 0; device < MAX_DEVICES && session.captures <= 0; device++) {
-            if (!((devices_in_use() & ~known) >> device & 1))
+            struct sampler *sampler = &samplers[device];
+            if (!(devices_in_use() >> device & 1) || !leave_unstarted(sampler, IDLE))
                 continue;
-            known |= UINT64_C(1) << device;
-            samplers[device].device = device;
-            if (!guest_start_thread("nvtxauto pm", run_sampler, &samplers[device]))
-                samplers[device].state = DONE;
+            sampler->device = device;
+            if (!guest_start_thread("nvtxauto pm", run_sampler, sampler))
+                sampler->state = DONE;
         }
     }
     return unused;
 }
 
-static void wait_until_all(bool (*is_ready)(const struct sampler *, int64_t))
+/* False if that took too long. */
+static bool wait_until_all(bool (*is_ready)(const struct sampler *, int64_t))
 {
     int64_t start = clock_now();
 
-    for (int device = 0; has_started && device < MAX_DEVICES; device++)
+    for (int device = 0; has_started && device < MAX_DEVICES; device++) {
         while (devices_in_use() >> device & 1 && samplers[device].state != DONE &&
-               !is_ready(&samplers[device], start) && clock_now() - start < patience_ns)
+               !is_ready(&samplers[device], start)) {
+            if (clock_now() - start > patience_ns)
+                return false;
             clock_sleep(poll_ns);
+        }
+    }
+    return true;
 }
 
 static bool is_as_due(const struct sampler *sampler, int64_t unused)
@@ -226,7 +237,9 @@ void sampler_start(void)
 
 void sampler_await(void)
 {
-    wait_until_all(is_as_due);
+    static atomic_bool is_in_vain;
+
+    is_in_vain = is_in_vain || !wait_until_all(is_as_due);
 }
 
 void sampler_catch_up(void)
@@ -237,5 +250,7 @@ void sampler_catch_up(void)
 void sampler_finish(void)
 {
     is_finishing = true;
+    for (int device = 0; device < MAX_DEVICES; device++)
+        leave_unstarted(&samplers[device], DONE);
     wait_until_all(is_never_ready);
 }

@@ -10,14 +10,18 @@
 #include "ranges/log.h"
 #include "tools/recorder/clock.h"
 #include "tools/recorder/gpu.h"
+#include "tools/recorder/gpu_work.h"
 #include "tools/recorder/guest.h"
 #include "tools/recorder/host.h"
 #include "tools/recorder/sampler.h"
+#include "tools/recorder/writer.h"
 
 #define OWN_PROFILER "the job's own profiler, such as torch.profiler,"
 
-static const int64_t tick_ns = SECOND / 2, exit_patience_ns = 2 * SECOND,
-                     flush_patience_ns = 30 * SECOND;
+static const int64_t flush_patience_ns = 30 * SECOND;
+
+/* More than this is worth keeping, even with no steps. */
+enum { MOST_SET_UP_WORK = 10000 };
 
 struct session session;
 
@@ -68,24 +72,6 @@ void session_note(const char *format, ...)
     streams_add_shared(STREAM_STATUS, &head, sizeof head, text);
 }
 
-static void *keep_writing_out(void *unused)
-{
-    while (!streams_are_closed) {
-        streams_look_ahead_until(clock_now() + tick_ns);
-        gpu_collect();
-        streams_write_out();
-    }
-    gpu_follow_session();
-    return unused;
-}
-
-static void finish(void)
-{
-    UNNOTICED;
-    gpu_finish(streams_are_closed ? 0 : exit_patience_ns);
-    streams_close(NULL);
-}
-
 static void start(void)
 {
     const char *size = secure_getenv(MAX_SIZE_VARIABLE);
@@ -102,22 +88,24 @@ static void start(void)
         session_note(OWN_PROFILER " records the GPU work, so nvtxauto records host ranges alone");
     else
         gpu_start();
-    /* Late, so that it runs before CUDA and CUPTI are torn down. */
-    atexit(finish);
-    guest_start_thread("nvtxauto", keep_writing_out, NULL);
+    writer_start();
 }
 
-/* Steps with no GPU work would read as steps that took no GPU time, so they cannot follow others.
- */
+/* Steps without their GPU work would read as if they had none, so they cannot follow others. */
 static void yield(void)
 {
     struct record_head head = {.type = RECORD_VOID_GPU};
 
     if (gpu_is_calling_cupti() || atomic_exchange(&has_yielded, true))
         return;
-    if (!gpu_finish(session.has_started ? exit_patience_ns : 0))
+    if (!gpu_finish(session.has_started ? WRITER_PATIENCE_NS : 0))
         return;
-    if (steps > 1) {
+    if (steps > 0 && session.is_paused) {
+        session_note(OWN_PROFILER " records what follows the step window");
+        streams_close(NULL);
+        return;
+    }
+    if (steps > 1 || gpu_work_count() > MOST_SET_UP_WORK) {
         streams_close(OWN_PROFILER " records from here on, since CUPTI serves one at a time");
         return;
     }
@@ -157,6 +145,7 @@ void session_request(enum request request)
 void session_note_step(void)
 {
     UNNOTICED;
-    steps++;
+    if (steps++ == 0) /* so that a job which dies within a tick has its GPU's name */
+        gpu_collect();
     sampler_await();
 }

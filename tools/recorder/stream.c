@@ -3,18 +3,12 @@
 #include <pthread.h>
 #include <semaphore.h>
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
 
 #include "ranges/log.h"
+#include "tools/recorder/chunks.h"
 #include "tools/recorder/clock.h"
 #include "tools/recorder/file.h"
 #include "tools/recorder/guest.h"
-
-/* Chunks start small, since most threads have little to say. */
-enum { FIRST_CHUNK_SIZE = 4096, BUSY_CHUNK_SIZE = 32768 };
-enum { MOST_PARKED_SIZE = 16 << 20 };
-enum { BUFFER_SIZE = CHUNK_MAX_SIZE - sizeof(struct chunk_head) };
 
 atomic_bool streams_are_closed;
 
@@ -24,92 +18,17 @@ static pthread_mutex_t file_lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 
 static struct stream status = {.kind = STREAM_STATUS}, names = {.kind = STREAM_NAMES};
 static struct stream *all;
-static sem_t chunk_is_due;
+static sem_t is_woken;
 static uint32_t stream_count;
 static _Atomic uint64_t dropped_ranges;
 
-static bool write_out(struct stream *stream)
+static bool enlist(struct stream *stream)
 {
-    size_t used = stream->is_mapped ? 0 : stream->used;
-    struct chunk_head head = {CHUNK_MAGIC, sizeof head + used - stream->written, stream->kind,
-                              stream->number};
-
-    if (used > stream->written && !file_append_chunk(head, stream->bytes + stream->written))
-        return false;
-    stream->written = used;
-    return true;
-}
-
-static void unmap(struct mapping *mapping)
-{
-    if (mapping->bytes)
-        munmap(mapping->bytes, mapping->size);
-    mapping->bytes = NULL;
-}
-
-static void leave_chunk(struct stream *stream)
-{
-    unmap(&stream->behind);
-    if (stream->is_mapped)
-        stream->behind = (struct mapping){stream->bytes, stream->size};
-    else
-        free(stream->bytes);
-    stream->bytes = NULL;
-    stream->room = stream->used = stream->written = 0;
-    stream->is_mapped = false;
-}
-
-static bool map_ahead(struct stream *stream, size_t needed)
-{
-    size_t size = stream->size ? MIN(2 * stream->size, CHUNK_MAX_SIZE) : FIRST_CHUNK_SIZE;
-    struct chunk_head head = {CHUNK_MAGIC, MAX(size, sizeof head + needed), stream->kind,
-                              stream->number};
-
-    stream->ahead.bytes = file_map_chunk(&head);
-    stream->ahead.size = head.size;
-    return stream->ahead.bytes != NULL;
-}
-
-static bool enter_next_chunk(struct stream *stream, size_t needed)
-{
-    leave_chunk(stream);
-    if (!stream->ahead.bytes && !map_ahead(stream, needed))
-        return false;
-    stream->bytes = stream->ahead.bytes;
-    stream->room = stream->size = stream->ahead.size;
-    stream->used = sizeof(struct chunk_head);
-    stream->is_mapped = true;
-    stream->ahead.bytes = NULL;
-    if (stream->size >= BUSY_CHUNK_SIZE)
-        sem_post(&chunk_is_due);
-    return true;
-}
-
-static void start_buffer(struct stream *stream)
-{
-    stream->bytes = stream->bytes ?: malloc(BUFFER_SIZE);
-    stream->used = stream->written = 0;
-    stream->room = stream->bytes ? BUFFER_SIZE : 0;
-}
-
-/* Until there is a file, keeps what a buffer holds as a stream of its own. */
-static bool park(struct stream *stream)
-{
-    static size_t parked_size;
-    size_t size = sizeof *stream + stream->used;
-    struct stream *parked = parked_size + size <= MOST_PARKED_SIZE ? malloc(size) : NULL;
-
-    if (!parked)
-        return false;
-    *parked = (struct stream){.kind = stream->kind,
-                              .bytes = memcpy(parked + 1, stream->bytes, stream->used),
-                              .used = stream->used,
-                              .number = stream->number,
-                              .next = all};
-    all = parked;
-    parked_size += size;
-    stream->used = 0;
-    return true;
+    if (stream) {
+        stream->next = all;
+        all = stream;
+    }
+    return stream != NULL;
 }
 
 static void count_as_dropped(const struct stream *stream)
@@ -126,21 +45,20 @@ static bool renew(struct stream *stream, size_t needed)
 {
     if (!stream->number) {
         stream->number = ++stream_count;
-        stream->next = all;
-        all = stream;
+        enlist(stream);
     }
     if (!file_is_open()) {
         if (!stream->bytes)
-            start_buffer(stream);
+            chunks_start_buffer(stream);
         else if (stream == &names)
-            park(stream);
+            enlist(chunks_park(stream));
         return true;
     }
-    if (!write_out(&names) || !write_out(stream))
+    if (!chunks_write_out(&names) || !chunks_write_out(stream))
         return false;
     if (file_is_mappable())
-        return enter_next_chunk(stream, needed);
-    start_buffer(stream);
+        return chunks_enter_next(stream, needed);
+    chunks_start_buffer(stream);
     return true;
 }
 
@@ -161,7 +79,7 @@ static void write_ending(const char *reason)
     memcpy(ending->reason, reason ?: "", length);
     stream_commit(&status, (struct record_head){RECORD_ENDING, 0, (uint16_t)size,
                                                 reason ? ENDING_STOPPED : ENDING_EXIT});
-    write_out(&status);
+    chunks_write_out(&status);
 }
 
 static bool write_all_out(void)
@@ -170,8 +88,8 @@ static bool write_all_out(void)
 
     /* Names last, so that the file has each that its ranges use. */
     for (struct stream *stream = all; stream && is_written; stream = stream->next)
-        is_written = stream == &names || write_out(stream);
-    return is_written && write_out(&names);
+        is_written = stream == &names || chunks_write_out(stream);
+    return is_written && chunks_write_out(&names);
 }
 
 void streams_close(const char *reason)
@@ -221,6 +139,8 @@ void *stream_make_room(struct stream *stream, size_t size)
         return NULL;
     bool is_well = renew(stream, size), fits = stream->used + size <= stream->room;
     unlock_file(is_well);
+    if (chunks_is_busy(stream))
+        streams_wake();
     return is_well && fits ? stream->bytes + stream->used : NULL;
 }
 
@@ -238,12 +158,10 @@ void stream_end(struct stream *stream)
 
     if (pthread_mutex_lock(&file_lock) != 0)
         return;
-    bool is_well = streams_are_closed || !file_is_open() || write_out(stream);
-    if (!streams_are_closed && !file_is_open() && stream->used && !park(stream))
+    bool is_well = streams_are_closed || !file_is_open() || chunks_write_out(stream);
+    if (!streams_are_closed && !file_is_open() && stream->used && !enlist(chunks_park(stream)))
         count_as_dropped(stream);
-    leave_chunk(stream);
-    unmap(&stream->behind);
-    unmap(&stream->ahead);
+    chunks_let_go(stream);
     for (struct stream **link = &all; *link; link = &(*link)->next) {
         if (*link == stream) {
             *link = stream->next;
@@ -257,7 +175,7 @@ void streams_open(const char *folder, uint64_t max_size)
 {
     if (streams_are_closed || pthread_mutex_lock(&shared_lock) != 0)
         return;
-    sem_init(&chunk_is_due, false, 0);
+    sem_init(&is_woken, false, 0);
     if (lock_file()) {
         /* The status gets its room first, so that a full disk can be told in it. */
         bool is_well = file_create(folder, max_size) && renew(&status, 0) && write_all_out();
@@ -274,30 +192,22 @@ void streams_write_out(void)
         unlock_file(!file_is_open() || write_all_out());
 }
 
-/* A first store to a page of a file takes microseconds, and far longer in some virtual machines. */
-static void touch(struct mapping mapping)
+void streams_wake(void)
 {
-    for (size_t at = 0; mapping.bytes && at < mapping.size; at += (size_t)getpagesize())
-        ((volatile char *)mapping.bytes)[at + sizeof(struct chunk_head)] = 0;
+    sem_post(&is_woken);
 }
 
-void streams_look_ahead_until(int64_t time)
+void streams_look_ahead(int64_t longest_wait_ns)
 {
-    /* Only glibc 2.30 can wait by our own clock. If this one is set back, a post still ends it. */
-    for (int64_t left; (left = time - clock_now()) > 0;) {
-        int64_t end = clock_read(CLOCK_REALTIME) + left;
-        if (sem_timedwait(&chunk_is_due, &(struct timespec){end / SECOND, end % SECOND}) != 0 ||
-            !lock_file())
-            continue;
-        for (struct stream *stream = all; stream; stream = stream->next) {
-            unmap(&stream->behind);
-            /* Trouble is left for the stream to meet, once it needs the room. */
-            if (stream->kind == STREAM_HOST && stream->is_mapped &&
-                stream->size >= BUSY_CHUNK_SIZE && !stream->ahead.bytes && map_ahead(stream, 0))
-                touch(stream->ahead);
-        }
-        unlock_file(true);
-    }
+    /* Only glibc 2.30 can wait by our own clock. If this one is set back, a wake still ends it. */
+    int64_t end = clock_read(CLOCK_REALTIME) + longest_wait_ns;
+
+    if (sem_timedwait(&is_woken, &(struct timespec){end / SECOND, end % SECOND}) != 0 ||
+        !lock_file())
+        return;
+    for (struct stream *stream = all; stream; stream = stream->next)
+        chunks_look_ahead(stream);
+    unlock_file(true);
 }
 
 void streams_count_dropped_range(void)

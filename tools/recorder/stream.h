@@ -74,7 +74,7 @@ static inline bool stream_add(struct stream *stream, const void *record, size_t 
     memcpy(place + sizeof head, (const char *)record + sizeof head, size - sizeof head);
     if (text) {
         memset(place + head.size - RECORD_ALIGNMENT, 0, RECORD_ALIGNMENT);
-        memcpy(place + size, text, length);
+        memcpy(place + size, text, length); // NOLINT(bugprone-not-null-terminated-result)
     }
     stream_commit(stream, head);
     return true;
@@ -91,8 +91,11 @@ void streams_open(const char *folder, uint64_t max_size);
 
 void streams_write_out(void);
 
-/* For a thread of ours: until that time, spares the job's threads the mapping of their chunks. */
-void streams_look_ahead_until(int64_t time);
+/* For our own thread: waits to be woken, and spares the job's threads the mapping of chunks. */
+void streams_look_ahead(int64_t longest_wait_ns);
+
+/* Safe in a signal's handler. */
+void streams_wake(void);
 
 /* Only the first call counts. `reason` is NULL when the process exits. */
 void streams_close(const char *reason);

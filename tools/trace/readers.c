@@ -152,7 +152,7 @@ static void read_folder(struct reading *reading, const char *path)
             read_file(reading, entry->path);
     if (folder.entries.count && folder.unreadable.count)
         trace_note(reading->trace,
-                   "%s%s left out: unreadable, empty, cut off in the header, or no recording",
+                   "%s%s left out: unreadable, empty, cut off in the header, or of a later format",
                    folder.unreadable.items[0],
                    folder.unreadable.count > 1 ? " and others are" : " is");
     if (folder.left_out)

@@ -24,18 +24,16 @@ static bool is_time(int64_t time)
     return time >= 0 && time < LATEST_TIME;
 }
 
-static bool read_header(int descriptor, const char *path, struct recording_header *header)
+static bool read_header(int descriptor, struct recording_header *header)
 {
     if (pread(descriptor, header, sizeof *header, 0) != sizeof *header ||
         !recording_has_magic(header->magic))
         return false;
     header->writer[sizeof header->writer - 1] = header->host[sizeof header->host - 1] = '\0';
     header->family[sizeof header->family - 1] = header->launch[sizeof header->launch - 1] = '\0';
-    if (header->version > RECORDING_VERSION)
-        fail(EXIT_TROUBLE, "%s is in format %u: upgrade nvtxauto, which reads up to format %d",
-             path, header->version, RECORDING_VERSION);
-    return header->size >= sizeof *header && is_time(header->start) &&
-           header->start_since_1970 >= 0 && header->start_since_1970 < INT64_MAX / 2;
+    return header->version <= RECORDING_VERSION && header->size >= sizeof *header &&
+           is_time(header->start) && header->start_since_1970 >= 0 &&
+           header->start_since_1970 < INT64_MAX / 2;
 }
 
 bool recording_read_header(const char *path, struct recording_header *header)
@@ -44,7 +42,7 @@ bool recording_read_header(const char *path, struct recording_header *header)
 
     if (descriptor < 0)
         return false;
-    bool has_header = read_header(descriptor, path, header);
+    bool has_header = read_header(descriptor, header);
     close(descriptor);
     return has_header;
 }
@@ -92,7 +90,11 @@ struct recording_file recording_open(const char *path)
 
     if (file.descriptor < 0)
         fail(EXIT_TROUBLE, "cannot read %s: %s", path, strerror(errno));
-    if (!read_header(file.descriptor, path, &file.header))
+    bool has_header = read_header(file.descriptor, &file.header);
+    if (file.header.version > RECORDING_VERSION)
+        fail(EXIT_TROUBLE, "%s is in format %u: upgrade nvtxauto, which reads up to format %d",
+             path, file.header.version, RECORDING_VERSION);
+    if (!has_header)
         fail(EXIT_TROUBLE, "%s is cut off or damaged in its header; copy it again", path);
     /* Its chunks fill as we read, so one moment is chosen for all. A writer that locks is local. */
     file.is_being_written = is_locked(file.descriptor);

@@ -23,7 +23,7 @@ struct recording_file {
 
 bool recording_has_magic(const void *first_bytes);
 
-/* False for a file that has none, or not all of one. Ends the command if the version is later. */
+/* False for a file that cannot be read, has no whole header, or is of a later version. */
 bool recording_read_header(const char *path, struct recording_header *header);
 
 /* Ends the command on trouble. */

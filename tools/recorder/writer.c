@@ -1,0 +1,53 @@
+#include "tools/recorder/writer.h"
+
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "tools/recorder/gpu.h"
+#include "tools/recorder/guest.h"
+#include "tools/recorder/stream.h"
+
+static const int64_t tick_ns = SECOND / 2, longest_exit_ns = WRITER_PATIENCE_NS + 4 * SECOND;
+
+static pid_t owner;
+static atomic_bool is_exiting, has_finished;
+
+static void *keep_writing_out(void *unused)
+{
+    for (int64_t due = clock_now() + tick_ns; !is_exiting;) {
+        streams_look_ahead(MAX(due - clock_now(), 0));
+        if (clock_now() < due)
+            continue;
+        due = clock_now() + tick_ns;
+        gpu_collect();
+        streams_write_out();
+    }
+    gpu_finish(streams_are_closed ? 0 : WRITER_PATIENCE_NS);
+    streams_close(NULL);
+    has_finished = true;
+    return unused;
+}
+
+/* A signal's handler may have called exit with a lock of CUPTI's, the driver's or ours held. So the
+ * work is left to the thread, and waited for only so long. */
+static void finish(void)
+{
+    UNNOTICED;
+    if (getpid() != owner)
+        return;
+    is_exiting = true;
+    streams_wake();
+    for (int64_t start = clock_now(); !has_finished && clock_now() - start < longest_exit_ns;)
+        clock_sleep(MILLISECOND / 4);
+}
+
+void writer_start(void)
+{
+    if (streams_are_closed && !gpu_is_recording())
+        return;
+    owner = getpid();
+    if (guest_start_thread("nvtxauto", keep_writing_out, NULL))
+        atexit(finish);
+    else
+        streams_close("no thread can be started to write it");
+}
