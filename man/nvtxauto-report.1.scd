@@ -14,8 +14,8 @@ nvtxauto-report - add up, export and compare GPU traces
 
 # DESCRIPTION
 
-A trace is a .nsys-rep, its SQLite export or an nvprof database. They are told apart by content, and only read.
-Several are read as one job. A trace made without *libnvtxauto*(7) still has its kernels' times and Tensor
+A trace is a recording of *nvtxauto profile*, a .nsys-rep, its SQLite export or an nvprof database. They are told apart by content, and only read.
+A folder stands for the latest run that was recorded into it. Several traces are read as one job. A trace made without *libnvtxauto*(7) still has its kernels' times and Tensor
 Core verdicts.
 
 nsys exports a .nsys-rep each time that it is read, so for a large one run *nsys export -t sqlite* once. That

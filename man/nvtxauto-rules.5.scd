@@ -280,7 +280,7 @@ A file may have 8 MiB and a name 255 bytes. A job may use 256 domains.
 
 # PROBLEMS
 
-*nvtxauto check* lists them all, and *nvtxauto run* and *nvtxauto nsys* refuse to start the job. Under
+*nvtxauto check* lists them all, and *nvtxauto profile*, *nsys* and *run* refuse to start the job. Under
 a bare *LD_PRELOAD* the library warns once, and goes on with built-in names.
 
 As it exits, a job warns if no rule matched, and of up to three rules that came to nothing: a *step = begin*

@@ -6,6 +6,8 @@ nvtxauto - name and time the steps, layers, calls and kernels of an unedited GPU
 
 # SYNOPSIS
 
+*nvtxauto profile* [*-r* _RULES_] [*--steps* _A_-_B_] [*-o* _FOLDER_] [*--counters*] [*--max-size* _SIZE_] *--* _COMMAND_...
+
 *nvtxauto nsys* [*-r* _RULES_] [*--steps* _A_-_B_] [*-o* _OUT_] [_nsys options_] *--* _COMMAND_...
 
 *nvtxauto run* [*-r* _RULES_] [*--steps* _A_-_B_] *--* _COMMAND_...
@@ -24,9 +26,12 @@ nvtxauto - name and time the steps, layers, calls and kernels of an unedited GPU
 signals, its exit status and whatever is in *LD_PRELOAD* already. A job whose rules have a problem
 is not started.
 
+*profile*
+	Records the job with nvtxauto's own recorder, and then prints the report on standard error, cut to fit the
+	terminal or else to 25 rows; see *PROFILE*.
+
 *nsys*
-	Records the job with Nsight Systems, and then prints the report, cut to fit the terminal or else to 25 rows. The report
-	and all that nsys prints, the tables of *--stats* too, go to standard error.
+	The same with Nsight Systems. All that nsys prints, the tables of *--stats* too, goes to standard error.
 
 *run*
 	Sets the preload and becomes the job, under a profiler that you start yourself.
@@ -55,12 +60,35 @@ is not started.
 	on. The default is *NVTXAUTO_STEPS*, and then the rules' *skip_steps* and *max_steps*.
 
 *-o*, *--output* _OUT_
+	For *profile*, the folder that gets a file for each process. The default is *NVTXAUTO_OUTPUT*, and then the first free one
+	of nvtxauto-1, nvtxauto-2 and so on, or under mpirun and srun a name that all ranks work out alike.
+
 	nsys writes _OUT_.nsys-rep. The job is not started if the folder cannot be written to, or if the
 	file exists and *--force-overwrite=true* is not given. Names with nsys's % patterns are not checked.
 
 *--layers-from* _DOMAIN_, *--no-report*
-	For *nsys*: the report takes that domain's ranges as the layers, or is left out. Whatever becomes of the
+	For *profile* and *nsys*: the report takes that domain's ranges as the layers, or is left out. Whatever becomes of the
 	report, the exit status is the job's.
+
+# PROFILE
+
+Put the command before torchrun, and before or after mpirun. Put it after srun, or an mpirun that reaches other hosts.
+Where each rank runs it, only rank 0 prints the report.
+
+*--counters*
+	Also samples how busy the Tensor Cores are.
+
+*--max-size* _SIZE_
+	Stops recording a process when its file is this large, such as *500M* or *4G*. The default is
+	*NVTXAUTO_MAX_SIZE*, and then 1G. The least is 64K.
+
+With a window, only those steps are recorded, and the ranges of any CUDA graph's capture. Each process keeps to it by itself.
+
+The job runs in the command's own process group and terminal. SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 and
+SIGALRM reach it once, whether they are sent to the command or to the group. A second child, *signal witness*, tells
+which. However the job ends, the report follows. Trouble with the folder stops the recording, and never the job.
+
+The project's docs/recorder.md says where CUPTI is found, and what a recording that ends early holds.
 
 # NSYS
 
@@ -89,7 +117,7 @@ Other options go to *nsys profile*. These are added where you make no such choic
 
 nsys records a child that forks and does not exec only with *--trace-fork-before-exec=true*.
 
-# A WINDOW OF STEPS
+# A WINDOW UNDER NSYS
 
 With a window, from the option, the variable or the rules, *nvtxauto nsys* records those steps alone and
 the job runs on to its end. It adds *--capture-range=nvtx --nvtx-capture=window@nvtxauto*
@@ -140,17 +168,20 @@ steps is learned. A job that fails by itself leaves no file.
 
 # EXIT STATUS
 
-The job's own, or 0 if *learn* stopped it. Under *nsys*, a job that a signal ended gives 128 and the signal's number. Otherwise
+The job's own, or 0 if *learn* stopped it. Where a signal ended the job, *profile* ends by the same one, and *nsys* gives 128 and its number. Otherwise
 1 is for bad rules or another refusal, 2 for bad usage, 126 for a command that cannot be run, and 127
 for one that is not found.
 
 # EXAMPLES
 
 ```
-nvtxauto nsys -o train -- python train.py
-nvtxauto report train.nsys-rep -o train.html
+nvtxauto profile -o train -- python train.py
+nvtxauto report train -o train.html
 
-nvtxauto nsys --steps 20-25 -- torchrun --nproc-per-node 8 train.py
+nvtxauto profile --steps 20-25 -- torchrun --nproc-per-node 8 train.py
+srun nvtxauto profile -o /shared/run -- python train.py
+
+nvtxauto nsys -o train -- python train.py
 
 nvtxauto learn -o job.rules -- python train.py
 

@@ -2,7 +2,7 @@ nvtxauto(3)
 
 # NAME
 
-nvtxauto_layer_begin, nvtxauto_layer_end, nvtxauto_step, nvtxauto_enable - mark a job's own layers and steps
+nvtxauto_layer_begin, nvtxauto_layer_end, nvtxauto_step, nvtxauto_enable, nvtxauto_flush - mark a job's own layers and steps
 
 # SYNOPSIS
 
@@ -13,6 +13,7 @@ void nvtxauto_layer_begin(const char *name);
 void nvtxauto_layer_end(void);
 void nvtxauto_step(void);
 void nvtxauto_enable(int on);
+void nvtxauto_flush(void);
 ```
 
 The header is for C89 and later, C++, and the host side of CUDA, with gcc or clang. There is nothing to
@@ -45,10 +46,14 @@ profiler attached.
 	is called with another value. Calls do not nest. Steps are still counted, and keep their ranges.
 	*nvtxauto learn* sees all calls.
 
+*nvtxauto_flush*
+	Under nvtxauto's own recorder, returns once the GPU work launched so far is done and in the process's file, or after 30
+	seconds. It makes no CUDA call that waits.
+
 A layer that is still open when its thread begins a step, or ends, is closed there. A warning names it
 once. So no layer can lie around the loop: *name* in the rules' *[job]* names the run.
 
-All four keep *errno*. They are ignored inside a hooked call, such as in a callback that a library
+All keep *errno*. They are ignored inside a hooked call, such as in a callback that a library
 runs, and are not for signal handlers. Marks made before the process's first GPU call take effect at
 that call.
 

@@ -138,8 +138,7 @@ def test_an_installed_tree_works_wherever_it_is_moved(run, tmp_path):
     assert "cublasLtMatmul" in pages["libnvtxauto.7"]
 
 
-def test_the_demo_shows_the_examples_ranges_and_says_when_it_has_no_gpu(run):
+def test_the_demo_ends_with_the_examples_report_and_says_when_it_has_no_gpu(run):
     job = run(ROOT / "scripts/show-example", BUILD, CUDA_VISIBLE_DEVICES="")
     assert "stand-in" in job.stdout
-    assert "gemm fp32 m=1024 n=128 k=8 TN cublasSgemm_v2" in job.stdout
-    assert "Input projection grad" in job.stdout
+    assert all(words in job.stdout for words in ("No GPU time", "Dense Block", "Input projection"))

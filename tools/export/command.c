@@ -13,7 +13,7 @@ static const char help[] =
     "  --layers-from DOMAIN  draw that NVTX domain's ranges over the GPU, as the layers\n"
     "  --format FORMAT       json (default), or jsonl: one plain event on each line\n"
     "\n"
-    "example: nvtxauto export train.nsys-rep --steps 20-22 -o train.json.gz\n";
+    "example: nvtxauto export train --steps 20-22 -o train.json.gz\n";
 
 int export_main(int argc, char **argv)
 {

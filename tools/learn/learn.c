@@ -162,7 +162,7 @@ static void report(const char *output, const struct sample *sample, struct learn
                   "changed places",
                   learned.left_out);
     if (learned.layers)
-        warn_user("wrote %s, with %zu layer%s. Edit it, and use it with: nvtxauto nsys -r %s -- "
+        warn_user("wrote %s, with %zu layer%s. Edit it, and use it with: nvtxauto profile -r %s -- "
                   "COMMAND",
                   output, learned.layers, learned.layers == 1 ? "" : "s", output);
 }

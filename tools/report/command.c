@@ -8,7 +8,7 @@ static const char help[] =
     "usage: nvtxauto report TRACE... [--by VIEW] [--format FORMAT] [-o OUT] [options]\n"
     "\n"
     "Says which layer takes the GPU's time, and whether it uses the Tensor Cores. A trace is a\n"
-    ".nsys-rep, its SQLite export or an nvprof database.\n"
+    "folder or file from nvtxauto profile, a .nsys-rep, its SQLite export or an nvprof database.\n"
     "\n"
     "  --by VIEW             layer (default), model, call, kernel, step, rank or all\n"
     "  --format FORMAT       table (default), csv, json, trtexec or html\n"
@@ -19,7 +19,7 @@ static const char help[] =
     "                        TSL (XLA) or default\n"
     "  --top N               show N rows of a table, or all (default: what fits the window)\n"
     "\n"
-    "example: nvtxauto report train.nsys-rep -o train.html\n";
+    "example: nvtxauto report train -o train.html\n";
 
 enum format { FORMAT_TABLE, FORMAT_CSV, FORMAT_JSON, FORMAT_TRTEXEC, FORMAT_HTML };
 

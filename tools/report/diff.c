@@ -17,7 +17,7 @@ static const char help[] =
     "  --steps STEPS         20-25, all, or steady (default), which leaves out warm-up\n"
     "  --layers-from DOMAIN  take that NVTX domain's ranges as the layers\n"
     "\n"
-    "example: nvtxauto diff main.nsys-rep branch.nsys-rep --threshold 5\n";
+    "example: nvtxauto diff main branch --threshold 5\n";
 
 enum { EXIT_SLOWER = 1 };
 

@@ -1,6 +1,6 @@
 """A GPU trace's layers, calls and kernels, as `nvtxauto report` works them out.
 
-trace = nvtxauto.load("train.nsys-rep", steps="steady")
+trace = nvtxauto.load("nvtxauto-1", steps="steady")
 slowest = max(trace.layers, key=lambda row: row["gpu_ns"])
 trace.kernels.to_pandas()
 """
