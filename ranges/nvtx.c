@@ -76,31 +76,34 @@ void nvtx_register(struct nvtx_range *range)
         range->registered_name = nvtxDomainRegisterStringA(range->domain->handle, range->name);
 }
 
-static nvtxEventAttributes_t attributes_of(const struct nvtx_range *range)
+/* In place: a copy would read what was just stored, and wait for all of the job's earlier stores.
+ */
+static inline const nvtxEventAttributes_t *describe(nvtxEventAttributes_t *attributes,
+                                                    const struct nvtx_range *range)
 {
-    nvtxEventAttributes_t attributes = {
-        .version = NVTX_VERSION,
-        .size = NVTX_EVENT_ATTRIB_STRUCT_SIZE,
-        .category = range->category,
-        .colorType = range->color ? NVTX_COLOR_ARGB : NVTX_COLOR_UNKNOWN,
-        .color = range->color,
-        .payloadType = range->has_payload ? NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 : NVTX_PAYLOAD_UNKNOWN,
-        .payload.ullValue = range->payload,
-        .messageType = NVTX_MESSAGE_TYPE_ASCII,
-        .message.ascii = range->name,
-    };
-
+    attributes->version = NVTX_VERSION;
+    attributes->size = NVTX_EVENT_ATTRIB_STRUCT_SIZE;
+    attributes->category = range->category;
+    attributes->colorType = range->color ? NVTX_COLOR_ARGB : NVTX_COLOR_UNKNOWN;
+    attributes->color = range->color;
+    attributes->payloadType =
+        range->has_payload ? NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 : NVTX_PAYLOAD_UNKNOWN;
+    attributes->reserved0 = 0;
+    attributes->payload.ullValue = range->payload;
     if (range->registered_name) {
-        attributes.messageType = NVTX_MESSAGE_TYPE_REGISTERED;
-        attributes.message.registered = range->registered_name;
+        attributes->messageType = NVTX_MESSAGE_TYPE_REGISTERED;
+        attributes->message.registered = range->registered_name;
+    } else {
+        attributes->messageType = NVTX_MESSAGE_TYPE_ASCII;
+        attributes->message.ascii = range->name;
     }
     return attributes;
 }
 
 void nvtx_push(const struct nvtx_range *range)
 {
-    nvtxEventAttributes_t attributes = attributes_of(range);
-    nvtxDomainRangePushEx(range->domain->handle, &attributes);
+    nvtxEventAttributes_t attributes;
+    nvtxDomainRangePushEx(range->domain->handle, describe(&attributes, range));
 }
 
 void nvtx_pop(const struct nvtx_domain *domain)
@@ -110,8 +113,8 @@ void nvtx_pop(const struct nvtx_domain *domain)
 
 uint64_t nvtx_start(const struct nvtx_range *range)
 {
-    nvtxEventAttributes_t attributes = attributes_of(range);
-    return nvtxDomainRangeStartEx(range->domain->handle, &attributes);
+    nvtxEventAttributes_t attributes;
+    return nvtxDomainRangeStartEx(range->domain->handle, describe(&attributes, range));
 }
 
 void nvtx_end(const struct nvtx_domain *domain, uint64_t id)
@@ -121,6 +124,6 @@ void nvtx_end(const struct nvtx_domain *domain, uint64_t id)
 
 void nvtx_mark(const struct nvtx_range *range)
 {
-    nvtxEventAttributes_t attributes = attributes_of(range);
-    nvtxDomainMarkEx(range->domain->handle, &attributes);
+    nvtxEventAttributes_t attributes;
+    nvtxDomainMarkEx(range->domain->handle, describe(&attributes, range));
 }

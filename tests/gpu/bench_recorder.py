@@ -10,11 +10,12 @@ from pathlib import Path
 
 import turns
 
-STEPS_IN_TURN = {"dense": 40, "resnet50": 5, "gpt2": 6}
+STEPS_IN_TURN = {"dense": 100, "resnet50": 6, "gpt2": 6}
 
 # Processes for each set-up, since two of one kind differ by some percent for as long as they live.
-COPIES = {"dense": 4, "resnet50": 2, "gpt2": 1}
+COPIES = {"dense": 3, "resnet50": 2, "gpt2": 1}
 WARM_UP = 15
+BUILD = Path(os.environ.get("NVTXAUTO_TEST_BUILD", Path(__file__).parents[2] / "build")).resolve()
 RULES = """\
 [job]
 module_names = no
@@ -31,6 +32,7 @@ def set_ups(folder):
     nsys = os.environ.get("NVTXAUTO_NSYS") or shutil.which("nsys")
     return {
         "bare": [],
+        "CUPTI alone": ["env", f"CUDA_INJECTION64_PATH={BUILD}/tests/libcupti_floor.so"],
         "from the calls": ["env", "NVTXAUTO_MODULE_NAMES=0", *profile, "--"],
         "from rules": [*profile, "-r", "bench.rules", "--"],
         "PyTorch's names": [*profile, "--"],
@@ -51,7 +53,8 @@ def measure(job, rounds):
             for _ in range(rounds):
                 seconds = {each: [] for each in wrappers}
                 for label in random.sample(list(planned), len(planned)):
-                    seconds[label.rpartition(" ")[0]] += jobs.step(label, STEPS_IN_TURN[job])[0][1:]
+                    times, _ = jobs.step(label, STEPS_IN_TURN[job])
+                    seconds[label.rpartition(" ")[0]] += times[len(times) // 3 :]
                 for each, times in seconds.items():
                     medians[each].append(statistics.median(times))
     print(f"{job}: a bare step takes {1e3 * statistics.median(medians['bare']):.2f} ms")
@@ -85,8 +88,8 @@ def measure_memory(steps):
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=[*STEPS_IN_TURN, "memory"])
-    parser.add_argument("--rounds", type=int, default=10)
-    parser.add_argument("--memory-steps", type=int, default=15000)
+    parser.add_argument("--rounds", type=int, default=8)
+    parser.add_argument("--memory-steps", type=int, default=10000)
     options = parser.parse_args()
     random.seed(0)
     for job in options.jobs:

@@ -45,11 +45,7 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     }
     const CUresult *result = call->functionReturnValue;
     bool has_failed = result && *result != CUDA_SUCCESS;
-    struct record_launch record = {
-        {RECORD_LAUNCH, has_failed ? LAUNCH_HAS_FAILED : 0, 0, call->correlationId},
-        .start = (int64_t)*call->correlationData,
-        .end = clock_now(),
-        .api = id};
+    int64_t start = (int64_t)*call->correlationData;
 
     /* A capture that went wrong ends too, with an error. */
     if (kinds[id] == ENDS_CAPTURE && session.captures > 0)
@@ -61,8 +57,8 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     else
         return;
     /* It has no start in a pause, or if callbacks were switched on while it ran. */
-    if (record.start > 0 && record.start <= record.end)
-        host_add(&record, sizeof record);
+    if (start > 0)
+        host_launch(id, call->correlationId, start, has_failed);
 }
 
 static void on_graph_node(CUpti_CallbackId id, const CUpti_GraphData *graph)

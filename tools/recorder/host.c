@@ -71,36 +71,40 @@ static struct host_thread *current_thread(void)
 }
 
 /* The preload keeps to the window itself, and names graph captures outside it too. */
-static bool is_wanted(const struct event *event)
+static bool is_wanted_in_pause(const struct event *event)
 {
     struct category ours;
 
-    return !session.is_paused || session.captures > 0 ||
-           format_read_category(event->category, &ours);
+    return session.captures > 0 || format_read_category(event->category, &ours);
 }
 
-static bool add_event(struct host_thread *thread, enum record_type type, const struct event *event,
-                      uint64_t span)
+/* Records are filled in place: a copy would wait for all of the job's earlier stores. */
+static inline bool add_event(struct host_thread *thread, enum record_type type,
+                             const struct event *event, uint64_t span)
 {
-    if (!is_wanted(event))
-        return false;
-    struct {
-        struct record_event event;
-        uint64_t span;
-    } record = {{{type, event->has_payload ? EVENT_HAS_PAYLOAD : 0, 0, event->domain},
-                 clock_now(),
-                 event->payload,
-                 event->category,
-                 event->string},
-                span};
     struct stream *stream = &thread->stream;
-    bool has_room = session.has_started || stream->used + ROOM_FOR_POPS < stream->room;
 
-    if (has_room && stream_add(stream, &record, span ? sizeof record : sizeof record.event,
-                               event->string ? NULL : event->name))
-        return true;
-    streams_count_dropped_range();
-    return false;
+    if (session.is_paused && !is_wanted_in_pause(event))
+        return false;
+    size_t fixed_size = sizeof(struct record_event) + (span ? sizeof span : 0);
+    size_t size = fixed_size + (event->string ? 0 : stream_size_of_text(event->name));
+    bool has_room = session.has_started || stream->used + ROOM_FOR_POPS < stream->room;
+    struct record_event *record = has_room ? stream_reserve(stream, size) : NULL;
+    if (!record) {
+        streams_count_dropped_range();
+        return false;
+    }
+    record->time = clock_now();
+    record->payload = event->payload;
+    record->category = event->category;
+    record->string = event->string;
+    if (span)
+        memcpy(record + 1, &span, sizeof span);
+    if (!event->string)
+        stream_put_text((char *)record + fixed_size, size - fixed_size, event->name);
+    stream_commit(stream, (struct record_head){type, event->has_payload ? EVENT_HAS_PAYLOAD : 0,
+                                               (uint16_t)size, event->domain});
+    return true;
 }
 
 int host_push(const struct event *event)
@@ -119,14 +123,17 @@ int host_push(const struct event *event)
 
 int host_pop(uint32_t domain)
 {
-    struct nesting *nesting = this_thread ? &this_thread->domains[domain] : NULL;
+    struct host_thread *thread = this_thread;
+    struct nesting *nesting = thread ? &thread->domains[domain] : NULL;
 
     if (!nesting || !nesting->depth)
         return -1;
     uint64_t bit = --nesting->depth < MAX_DEPTH ? UINT64_C(1) << nesting->depth : 0;
-    if (nesting->recorded & bit) {
-        struct record_time record = {{.type = RECORD_POP, .id = domain}, clock_now()};
-        stream_add(&this_thread->stream, &record, sizeof record, NULL);
+    struct record_time *record =
+        nesting->recorded & bit ? stream_reserve(&thread->stream, sizeof *record) : NULL;
+    if (record) {
+        record->time = clock_now();
+        stream_commit(&thread->stream, (struct record_head){RECORD_POP, 0, sizeof *record, domain});
     }
     nesting->recorded &= ~bit;
     return (int)nesting->depth;
@@ -155,6 +162,22 @@ void host_end(uint64_t span)
 
     if (span)
         host_add(&record, sizeof record);
+}
+
+void host_launch(uint32_t api, uint32_t correlation, int64_t start, bool has_failed)
+{
+    struct host_thread *thread = current_thread();
+    struct record_launch *record = thread ? stream_reserve(&thread->stream, sizeof *record) : NULL;
+
+    if (!record)
+        return;
+    record->start = start;
+    record->end = clock_now();
+    record->api = api;
+    record->unused = 0;
+    stream_commit(&thread->stream,
+                  (struct record_head){RECORD_LAUNCH, has_failed ? LAUNCH_HAS_FAILED : 0,
+                                       sizeof *record, correlation});
 }
 
 void host_add(const void *record, size_t size)

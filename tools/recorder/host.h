@@ -24,6 +24,9 @@ void host_mark(const struct event *event);
 uint64_t host_start(const struct event *event);
 void host_end(uint64_t span);
 
+/* The call has just returned. */
+void host_launch(uint32_t api, uint32_t correlation, int64_t start, bool has_failed);
+
 void host_add(const void *record, size_t size);
 
 /* In a forked child. */

@@ -18,6 +18,7 @@ recorder = shared_module(
   'stream.c',
   'writer.c',
   dependencies: [format_dep, cupti_headers_dep, glibc_dep],
+  c_args: '-fno-plt',
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,defs', '-Wl,--exclude-libs=ALL'],
   install: true,

@@ -55,7 +55,8 @@ static char *as_utf8(const wchar_t *wide)
 
 static void free_text(char **text)
 {
-    free(*text);
+    if (*text) /* which spares each push a call */
+        free(*text);
 }
 
 #define OWNED __attribute__((cleanup(free_text)))
@@ -98,8 +99,8 @@ static struct event named(const char *name)
 }
 
 /* `converted` gets what is to be freed. */
-static struct event event_of(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *attributes,
-                             char **converted)
+static inline struct event event_of(nvtxDomainHandle_t domain,
+                                    const nvtxEventAttributes_t *attributes, char **converted)
 {
     struct event event = {.domain = number_of(domain), .name = ""};
 

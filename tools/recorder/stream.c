@@ -144,6 +144,22 @@ void *stream_make_room(struct stream *stream, size_t size)
     return is_well && fits ? stream->bytes + stream->used : NULL;
 }
 
+bool stream_add(struct stream *stream, const void *record, size_t size, const char *text)
+{
+    struct record_head head;
+
+    memcpy(&head, record, sizeof head);
+    head.size = (uint16_t)(size + (text ? stream_size_of_text(text) : 0));
+    char *place = stream_reserve(stream, head.size);
+    if (!place)
+        return false;
+    memcpy(place + sizeof head, (const char *)record + sizeof head, size - sizeof head);
+    if (text)
+        stream_put_text(place + size, head.size - size, text);
+    stream_commit(stream, head);
+    return true;
+}
+
 void streams_add_shared(enum stream_kind kind, const void *record, size_t size, const char *text)
 {
     if (streams_are_closed || pthread_mutex_lock(&shared_lock) != 0)

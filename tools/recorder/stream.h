@@ -58,27 +58,20 @@ static inline void stream_commit(struct stream *stream, struct record_head head)
     atomic_store_explicit(&stream->used, used + head.size, memory_order_release);
 }
 
-/* Adds a record that starts with its head, and then `text` unless that is NULL. */
-static inline bool stream_add(struct stream *stream, const void *record, size_t size,
-                              const char *text)
+static inline size_t stream_size_of_text(const char *text)
 {
-    size_t length = text ? strlen(text) : 0;
-    struct record_head head;
-
-    length = MIN(length, RECORD_MAX_TEXT);
-    memcpy(&head, record, sizeof head);
-    head.size = (uint16_t)(size + (text ? roundup(length + 1, RECORD_ALIGNMENT) : 0));
-    char *place = stream_reserve(stream, head.size);
-    if (!place)
-        return false;
-    memcpy(place + sizeof head, (const char *)record + sizeof head, size - sizeof head);
-    if (text) {
-        memset(place + head.size - RECORD_ALIGNMENT, 0, RECORD_ALIGNMENT);
-        memcpy(place + size, text, length); // NOLINT(bugprone-not-null-terminated-result)
-    }
-    stream_commit(stream, head);
-    return true;
+    return roundup(strnlen(text, RECORD_MAX_TEXT) + 1, RECORD_ALIGNMENT);
 }
+
+/* `size` is from stream_size_of_text. */
+static inline void stream_put_text(char *place, size_t size, const char *text)
+{
+    strncpy(place, text, size - 1);
+    place[size - 1] = '\0';
+}
+
+/* Adds a record that starts with its head, and then `text` unless that is NULL. */
+bool stream_add(struct stream *stream, const void *record, size_t size, const char *text);
 
 /* For the streams that any thread may write: STREAM_STATUS and STREAM_NAMES. */
 void streams_add_shared(enum stream_kind kind, const void *record, size_t size, const char *text);
