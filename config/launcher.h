@@ -4,7 +4,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
-enum { LAUNCHER_UNKNOWN = -1 };
+enum { LAUNCHER_UNKNOWN = -1, LAUNCH_NAME_SIZE = 256 };
 
 /* All three are LAUNCHER_UNKNOWN outside a launcher, and the counts may be inside one. */
 struct launcher {

@@ -84,8 +84,8 @@ Where each rank runs it, only rank 0 prints the report.
 
 With a window, only those steps are recorded, and the ranges of any CUDA graph's capture. Each process keeps to it by itself.
 
-The job runs in the command's own process group and terminal. SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2 and
-SIGALRM reach it once, whether they are sent to the command or to the group. A second child, *signal witness*, tells
+The job runs in the command's own process group and terminal. A signal reaches it once, whether it is sent
+to the command or to the group; only those that stop and resume a process are not passed on. A second child, *signal witness*, tells
 which. However the job ends, the report follows. Trouble with the folder stops the recording, and never the job.
 
 The project's docs/recorder.md says where CUPTI is found, and what a recording that ends early holds.

@@ -62,12 +62,17 @@ static void explain_missing_tool(void)
 {
     const char *tool = secure_getenv("NVTX_INJECTION64_PATH");
 
-    if (tool && *tool) {
+    if (tool && *tool)
         dlerror(); /* NVTX's failed dlopen is not for the job to find */
+    if (tool && *tool && !recording_is_recorder(tool)) {
         log_line(LOG_WARN,
                  "the tool in NVTX_INJECTION64_PATH (%s) takes no NVTX ranges, so they "
                  "go nowhere; ncu needs --nvtx, and nsys needs --trace=nvtx",
                  tool);
+    } else if (recorder_is_tool()) {
+        log_line(LOG_WARN, "nothing is recorded: the recorder did not load, or the job has changed "
+                           "NVTX_INJECTION64_PATH or " OUTPUT_VARIABLE);
+        recorder_request(REQUEST_YIELD);
     } else if (!recorder_is_wanted()) {
         log_line(LOG_WARN, "no profiler is taking NVTX ranges, so they go nowhere; "
                            "record them with: nvtxauto profile -- COMMAND");
@@ -117,7 +122,8 @@ static enum state start(void)
     if (!has_tool && !log_wants(LOG_INFO))
         return FORWARDING;
     window_start(&job);
-    recorder_request(REQUEST_START);
+    if (has_tool)
+        recorder_request(REQUEST_START);
     tally_start(&job);
     return ANNOTATING;
 }

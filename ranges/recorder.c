@@ -6,15 +6,16 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "config/launcher.h"
+#include "config/settings.h"
+#include "config/vocabulary.h"
 #include "ranges/log.h"
-#include "ranges/nvtx.h"
+#include "ranges/memo.h"
 
 static enum { UNDECIDED, UNWANTED, IS_TOOL, STANDS_ASIDE, NOT_FOUND } state;
-static const char *other_tool;
+static const char *other_tool, *recorder;
 
 /* bash has a setenv of its own, which must not run before its main. */
 static void set_variable(const char *name, const char *value)
@@ -56,32 +57,31 @@ static void make_output_absolute(const char *output)
     free(directory);
 }
 
-/* A rank founds a family of its own, since its launcher may start it more than once. */
+/* Each rank of each launch founds a family of its own, since a launcher may start it again. */
 static void join_family(void)
 {
     const char *inherited = secure_getenv(FAMILY_VARIABLE);
-    long long rank = launcher_from_environment().rank;
-    struct timespec now;
-    char family[64];
+    char launch[LAUNCH_NAME_SIZE], prefix[FAMILY_SIZE], family[FAMILY_SIZE];
 
-    if (inherited && strtoll(inherited, NULL, 10) == rank)
+    launcher_name_launch(launch, sizeof launch);
+    snprintf(prefix, sizeof prefix, "%lld:%x:", (long long)launcher_from_environment().rank,
+             (unsigned)memo_hash(launch, strlen(launch)));
+    if (recording_family_starts_with(inherited, COMMANDS_FAMILY) ||
+        recording_family_starts_with(inherited, prefix))
         return;
-    clock_gettime(CLOCK_REALTIME, &now);
-    snprintf(family, sizeof family, "%lld:%x.%lx.%lx", rank, getpid(), now.tv_sec, now.tv_nsec);
+    recording_found_family(family, prefix);
     set_variable(FAMILY_VARIABLE, family);
 }
 
 static void become_tool(const char *output)
 {
-    char *recorder = find_recorder();
-
+    recorder = find_recorder();
     state = recorder ? IS_TOOL : NOT_FOUND;
     if (!recorder)
         return;
     set_variable(NVTX_TOOL_VARIABLE, recorder);
     make_output_absolute(output);
     join_family();
-    free(recorder);
 }
 
 /* Each library's own copy of NVTX reads the variable once, so this cannot wait for a GPU call. */
@@ -119,11 +119,30 @@ bool recorder_is_wanted(void)
     return state > UNWANTED;
 }
 
+bool recorder_is_tool(void)
+{
+    return state == IS_TOOL;
+}
+
+typedef void request_function(enum request request);
+
+static request_function *load(void)
+{
+    int saved_errno = errno;
+    void *library = dlopen(recorder, RTLD_LAZY);
+    request_function *function = library ? dlsym(library, REQUEST_FUNCTION) : NULL;
+
+    if (!function)
+        dlerror(); /* which is not for the job to find */
+    errno = saved_errno;
+    return function;
+}
+
 void recorder_request(enum request request)
 {
-    if (state == IS_TOOL)
-        nvtx_mark(&(struct nvtx_range){.domain = nvtx_domain(REQUEST_DOMAIN),
-                                       .name = "request",
-                                       .has_payload = true,
-                                       .payload = request});
+    static request_function *_Atomic known;
+    request_function *function = state == IS_TOOL ? known ?: (known = load()) : NULL;
+
+    if (function)
+        function(request);
 }

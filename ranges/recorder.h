@@ -9,5 +9,8 @@ void recorder_prepare(void);
 /* Whether NVTXAUTO_OUTPUT asks for it, whatever came of that. */
 bool recorder_is_wanted(void);
 
+/* Whether it was made the tool, as the process began. */
+bool recorder_is_tool(void);
+
 /* Does nothing under any other tool. */
 void recorder_request(enum request request);

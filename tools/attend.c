@@ -14,7 +14,17 @@
 #include "tools/cli.h"
 #include "tools/job_setup.h"
 
-static const int passed_on[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGUSR1, SIGUSR2, SIGALRM};
+/* All but those that stop and resume us together with the job. */
+static sigset_t awaited_signals(void)
+{
+    static const int job_control[] = {SIGTSTP, SIGTTIN, SIGTTOU, SIGCONT};
+    sigset_t set;
+
+    sigfillset(&set);
+    for (size_t i = 0; i < COUNT_OF(job_control); i++)
+        sigdelset(&set, job_control[i]);
+    return set;
+}
 
 static sigset_t only(int number)
 {
@@ -68,11 +78,9 @@ static bool was_for_all(int witness, int number)
 
 int attend_job(char *const *command)
 {
-    sigset_t original, awaited = only(SIGCHLD);
+    sigset_t original, awaited = awaited_signals();
     int status = 0;
 
-    for (size_t i = 0; i < COUNT_OF(passed_on); i++)
-        sigaddset(&awaited, passed_on[i]);
     sigprocmask(SIG_BLOCK, &awaited, &original);
     sighandler_t on_child = signal(SIGCHLD, SIG_DFL); /* if ignored, there is no status to get */
     pid_t job = start_child();

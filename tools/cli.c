@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "tools/base/progress.h"
 #include "tools/base/quote.h"
@@ -81,4 +82,15 @@ void offer_help(const char *argument, const char *help)
         fputs(help, stdout);
         exit(EXIT_SUCCESS);
     }
+}
+
+noreturn void refuse_option(char *const *argv)
+{
+    const char *given = argv[optind - 1];
+    int name_length = (int)strcspn(given, "=");
+
+    if (optopt && strncmp(given, "--", 2) == 0 && given[name_length])
+        fail(EXIT_USAGE, "%.*s takes no value", name_length, given);
+    fail(EXIT_USAGE, "%s has no option %s; see nvtxauto %s --help", argv[0],
+         optopt ? formatted("-%c", optopt) : given, argv[0]);
 }

@@ -34,5 +34,8 @@ const char *scratch_folder(void);
 /* What a shell would make of a status from waitpid. */
 int exit_status_of(int wait_status);
 
+/* For getopt_long's '?'. */
+noreturn void refuse_option(char *const *argv);
+
 /* Prints `help` and exits if `argument` asks for it. */
 void offer_help(const char *argument, const char *help);

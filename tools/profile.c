@@ -59,9 +59,7 @@ static struct options read_options(int argc, char **argv)
         case 'n': options.skips_report = true; break;
         case 'h': offer_help("--help", help); break;
         case ':': fail(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
-        default:
-            fail(EXIT_USAGE, "profile has no option %s; see nvtxauto profile --help",
-                 optopt ? formatted("-%c", optopt) : argv[optind - 1]);
+        default: refuse_option(argv);
         }
     }
     if (optind == argc)
@@ -110,7 +108,6 @@ int profile_main(int argc, char **argv)
     recorder_path();
     if (options.wants_counters)
         setenv(COUNTERS_VARIABLE, "1", 1);
-    unsetenv(FAMILY_VARIABLE);
 
     struct profile_folder folder = profile_folder_prepare(options.output);
     int status = attend_job(options.command);

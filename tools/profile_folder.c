@@ -18,7 +18,7 @@ static const int64_t arrival_ns = 3 * SECOND, patience_ns = 20 * SECOND, poll_ns
 
 static char *make_up_name(void)
 {
-    char launch[sizeof((struct recording_header){0}).launch];
+    char launch[LAUNCH_NAME_SIZE];
 
     launcher_name_launch(launch, sizeof launch);
     if (*launch)
@@ -48,6 +48,8 @@ struct profile_folder profile_folder_prepare(const char *path)
     folder.is_made_up = !folder.path;
     folder.path = folder.path ? formatted("%s", folder.path) : make_up_name();
     setenv(OUTPUT_VARIABLE, folder.path, 1);
+    recording_found_family(folder.family, COMMANDS_FAMILY);
+    setenv(FAMILY_VARIABLE, folder.family, 1);
 
     struct recording_folder found = read_if_readable(folder.path);
     VECTOR_EACH (entry, found.entries)
@@ -57,7 +59,7 @@ struct profile_folder profile_folder_prepare(const char *path)
 }
 
 struct census {
-    size_t new_files, ranks, unfinished;
+    size_t own_files, new_files, ranks, unfinished;
 };
 
 static struct census take_census(const struct profile_folder *folder, bool awaits)
@@ -67,6 +69,7 @@ static struct census take_census(const struct profile_folder *folder, bool await
     int64_t previous_rank = -1;
 
     VECTOR_EACH (entry, found.entries) {
+        census.own_files += strcmp(entry->header.family, folder->family) == 0;
         census.new_files += !map_find(&folder->earlier, entry->path, strlen(entry->path));
         if (!entry->is_chosen)
             continue;
@@ -98,13 +101,14 @@ bool profile_folder_finish(const struct profile_folder *folder, bool wants_repor
         await_other_ranks(folder, launcher);
 
     struct census census = take_census(folder, false);
-    if (census.new_files) {
+    if (census.own_files || (launcher.ranks > 1 && census.new_files)) {
         warn_user("recorded into %s", folder->path);
         return wants_report;
     }
     warn_user("nothing was recorded: unless a message above says otherwise, the job made no "
-              "cuBLAS, cuDNN or NCCL call and launched no kernel, or it runs without the preload "
-              "(a static or setuid program, or a container of its own)");
+              "cuBLAS, cuDNN or NCCL call and launched no kernel, ran without the preload (a "
+              "static or setuid program, or a container of its own), ran nvtxauto profile itself, "
+              "or removed the folder");
     if (folder->is_made_up && launcher.rank < 0)
         rmdir(folder->path);
     return false;

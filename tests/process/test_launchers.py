@@ -122,6 +122,41 @@ def test_wrapped_ranks_agree_on_a_folder_and_only_the_first_reports(profile, who
     assert len(list(tmp_path.iterdir())) == 2
 
 
+def as_ranks(launcher, ranks, steps, *launch):
+    """A shell's line that runs them in turn."""
+    settings = [launcher(rank, ranks, *launch) | {"STEPS": steps} for rank in range(ranks)]
+    return "; ".join(" ".join(f"{k}={v}" for k, v in each.items()) + ' "$@"' for each in settings)
+
+
+def test_launches_from_within_one_rank_are_runs_of_their_own(preloaded, whole):
+    """As from a batch script, which is rank 0 itself."""
+    script = f"{as_ranks(srun, 2, 3, 1)}; {as_ranks(srun, 2, 5, 2)}"
+    preloaded("/bin/sh", "-c", script, "-", *JOB, SLURM_PROCID=0)
+    assert steps_of_ranks(whole()) == {0: 5, 1: 5}
+
+
+def test_a_run_of_the_command_gets_no_rank_of_an_earlier_one(profile, whole):
+    profile("-o", "out", "sh", "-c", as_ranks(torchrun, 3, 3), "-", *JOB)
+    script = as_ranks(torchrun, 3, 5).rpartition(";")[0]
+    profile("-o", "out", "sh", "-c", script, "-", *JOB)
+    assert steps_of_ranks(whole()) == {0: 5, 1: 5}
+
+
+def test_hosts_that_each_run_the_command_make_one_run(profile, whole):
+    for steps in 3, 5:
+        ranks = as_ranks(torchrun, 4, steps, f"id{steps}").split(";")
+        for on_host in ranks[:2], ranks[2:]:
+            profile("--no-report", "-o", "out", "sh", "-c", ";".join(on_host), "-", *JOB)
+    assert steps_of_ranks(whole()) == dict.fromkeys(range(4), 5)
+
+
+def test_the_command_reports_its_own_run_though_another_began_later(profile):
+    other = f'STANDIN_SLOWDOWN=2 {COMMAND} profile --no-report -o out "$@" 2>/dev/null'
+    job = profile("-o", "out", "sh", "-c", f'"$@"; {other}', "-", *JOB)
+    assert "A step: 26.0 us" in job.stderr and "the command's own run" in job.stderr
+    assert "nothing was recorded" in profile("-o", "out", "sh", "-c", other, "-", *JOB).stderr
+
+
 @pytest.mark.parametrize("outermost", ["mpirun", "nvtxauto"])
 def test_under_real_mpirun_one_report_names_the_slowed_rank(
     run, with_cupti, whole, tmp_path, outermost

@@ -100,6 +100,7 @@ def test_disabled_it_only_runs_the_job(profile, tmp_path):
         (["--max-size=1K", *JOB], "is under 64K", 2),
         (["--steps=5-2", *JOB], "5-2", 2),
         (["--fast", *JOB], "no option --fast", 2),
+        (["--counters=1", *JOB], "--counters takes no value", 2),
         (["-o", "", *JOB], "needs a folder's name", 2),
         (["./absent"], "cannot run './absent'", 127),
     ],

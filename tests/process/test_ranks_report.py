@@ -343,10 +343,13 @@ def test_a_rank_that_runs_a_layer_more_is_named(report):
     assert re.match(r"Straggler: rank 1, .* most in 'extra' \(\+5.00 ms\)", verdict(found))
 
 
-def test_a_rank_whose_kernels_were_not_recorded_is_not_accused(report):
+def test_a_rank_whose_kernels_were_not_recorded_is_neither_accused_nor_averaged(report):
     ranks = job(3)
     del ranks[1].rows["CUPTI_ACTIVITY_KIND_KERNEL"], ranks[1].rows["CUPTI_ACTIVITY_KIND_RUNTIME"]
-    assert column(report(*ranks), "straggler") == ["no", "unknown", "no"]
+    found, without = report(*ranks), report(ranks[0], ranks[2])
+    assert column(found, "straggler") == ["no", "no"]
+    assert "rank 1 is left out, with no kernel in the trace" in found.notes
+    assert found.tables == without.tables
 
 
 def test_each_layer_has_its_spread_across_ranks(report):
@@ -358,14 +361,27 @@ def test_each_layer_has_its_spread_across_ranks(report):
     assert picked(found.whole["tree"][0], f"name {columns}") == ["net", 8 * MS, 10 * MS, 2, 102]
 
 
-def test_processes_of_one_file_are_ranks_too(report):
+def two_processes(side_by_side):
     made = MadeTrace(rank=None)
+    start = made.now
     for pid in 100, 200:
         made.process(pid)
+        made.now = start if side_by_side else made.now
         for number in range(5):
             with made.step(number), made.layer("fc"):
                 made.kernel(TENSOR, pid * 10_000)
-    found = report(made)
+    return made
+
+
+def test_a_job_that_is_run_again_is_no_straggler_of_itself(report):
+    found = report(two_processes(side_by_side=False))
+    assert column(found, "straggler") == ["unknown", "unknown"]
+    assert "1 of 2 processes ended before another began" in found.notes
+    assert "pipeline" not in found.notes
+
+
+def test_processes_of_one_file_are_ranks_too(report):
+    found = report(two_processes(side_by_side=True))
     assert verdict(found).startswith("Straggler: process 200, by 1.00 ms of a 2.00 ms step")
     assert picked(found.layers["fc"], "slowest_rank slowest_pid") == [None, 200]
 

@@ -72,6 +72,12 @@ def test_copies_and_memsets_count_from_the_drivers_start(preloaded, exported, wh
     assert whole().notes == ""  # a launch that failed is no lost kernel
 
 
+def test_many_copies_before_the_first_hooked_call_are_all_kept(preloaded, whole):
+    preloaded("recorded", "many_early_copies")
+    found = whole()
+    assert found.notes == "" and sum(found.sums("layer", "copy_ns").values()) == 30_000 * 2000
+
+
 def test_export_draws_every_kernel(preloaded, on_trace):
     preloaded(*JOB)
     events = json.loads(on_trace("export", "out", "-o-").stdout)["traceEvents"]

@@ -67,7 +67,7 @@ def test_a_network_folder_keeps_what_was_written_out(preloaded, whole):
 
 
 @pytest.mark.parametrize("send", [os.kill, os.killpg], ids=["to the wrapper", "to the group"])
-@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM])
+@pytest.mark.parametrize("sent", [signal.SIGINT, signal.SIGTERM, signal.SIGXCPU, signal.SIGRTMIN])
 def test_a_signal_reaches_the_job_once_and_the_report_follows(background, whole, send, sent):
     job = background(*WRAPPER, BAD_JOB, "counts_signals")
     eventually(lambda: living_in_group(job.pid) == 3)  # with the wrapper's witness
@@ -82,3 +82,15 @@ def test_killing_the_wrapper_leaves_no_job_behind(background, whole):
     job.kill()
     eventually(lambda: not living_in_group(job.pid))
     check_is_cut_short(whole())
+
+
+def test_a_closed_standard_error_does_not_change_the_status(background):
+    job = background(*WRAPPER, BAD_JOB, "counts_signals")
+    job.stderr.close()
+    job.terminate()
+    assert job.wait() == 9
+
+
+def test_a_job_that_has_read_its_file_is_still_seen_to_run(background, whole):
+    background(BAD_JOB, "reads_its_file", **RECORDING)
+    assert "is still being written. " in whole().notes

@@ -2,6 +2,7 @@
 
 import re
 import subprocess
+import sys
 
 import pytest
 from built import PROGRAMS, RECORDER
@@ -27,10 +28,10 @@ def test_the_recorder_needs_glibc_alone():
     assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
 
 
-def test_it_exports_its_entry_point_and_nothing_else():
+def test_it_exports_its_entry_points_and_nothing_else():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", RECORDER], text=True)
     names = {line.split()[-1] for line in listing.splitlines()}
-    assert names == {"InitializeInjectionNvtx2"}
+    assert names == {"InitializeInjectionNvtx2", "nvtxauto_record_request"}
 
 
 def check_is_right_as_far_as_it_goes(found):
@@ -187,3 +188,28 @@ def test_memory_stays_flat_over_a_long_run(preloaded, tmp_path, disk):
     assert file.stat().st_size > 30 << 20 and job.stderr == ""
     assert max(kilobytes) - kilobytes[0] < 4 << 10
     file.unlink()
+
+
+def test_hundreds_of_threads_share_a_bounded_memory(preloaded, tmp_path):
+    job = preloaded("recorded_badly", "has_many_threads", STANDIN_SLOWDOWN=0)
+    (file,) = files_in(tmp_path / "out")
+    assert file.stat().st_size > 100 << 20 and int(job.stdout) < 96 << 10
+    file.unlink()
+
+
+@pytest.mark.parametrize("counters", [0, 1])
+def test_a_job_ends_with_its_last_thread(preloaded, whole, counters):
+    preloaded("recorded_badly", "main_thread_ends_first", NVTXAUTO_COUNTERS=counters)
+    found = whole()
+    assert found.sums("layer") == two_layers(10) and "cut short" not in found.notes
+
+
+def test_a_job_that_unsets_the_tool_is_told_that_nothing_is_recorded(preloaded, tmp_path):
+    assert "nothing is recorded" in only_line(preloaded("recorded_badly", "loses_its_tool").stderr)
+    assert not (tmp_path / "out").exists()
+
+
+def test_a_library_may_use_the_gpu_while_it_loads(preloaded, whole):
+    load = "import ctypes, sys; ctypes.CDLL(sys.argv[1])"
+    preloaded(sys.executable, "-c", load, PROGRAMS / "libslow_plugin.so")
+    assert whole().sums("layer") == two_layers(4)

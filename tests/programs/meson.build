@@ -39,6 +39,7 @@ test_programs += shared_module(
   override_options: ['optimization=2'],
   build_by_default: false,
 )
+test_programs += shared_module('slow_plugin', 'slow_plugin.c', link_with: gpu_libraries, dependencies: program_deps, build_by_default: false)
 foreach name : ['other_preload', 'driver_loader', 'odd_disk']
   test_programs += shared_module(name, name + '.c', dependencies: program_deps, build_by_default: false)
 endforeach

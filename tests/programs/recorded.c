@@ -49,6 +49,16 @@ static void copies(void)
     nvtxauto_layer_end();
 }
 
+/* As when a large model is loaded. */
+static void many_early_copies(void)
+{
+    char host[16];
+
+    for (int i = 0; i < 30000; i++)
+        EXPECT(!cudaMemcpy(host, NULL, sizeof host, cudaMemcpyDeviceToHost));
+    train(3);
+}
+
 static void replays(void)
 {
     CUgraphExec instance;
@@ -142,6 +152,6 @@ static void keeps_errno(void)
 }
 
 SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(waits_halfway),
-          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(replays), SCENARIO(many_threads),
-          SCENARIO(workers), SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory),
-          SCENARIO(keeps_errno))
+          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(many_early_copies),
+          SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
+          SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))

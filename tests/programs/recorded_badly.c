@@ -1,8 +1,11 @@
 /* Jobs that end badly, or get in the recorder's way. */
 #include <fcntl.h>
+#include <glob.h>
 #include <limits.h>
+#include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -63,6 +66,8 @@ static void counts_signals(void)
 {
     signal(SIGINT, count_signal);
     signal(SIGTERM, count_signal);
+    signal(SIGXCPU, count_signal);
+    signal(SIGRTMIN, count_signal);
     train(10);
     say("ready");
     while (!signals)
@@ -123,6 +128,66 @@ static void floods(void)
     cudaDeviceSynchronize();
 }
 
-SCENARIOS(SCENARIO(hangs), SCENARIO(quits), SCENARIO(crashes), SCENARIO(exits_in_a_handler),
-          SCENARIO(counts_signals), SCENARIO(takes_signals_itself), SCENARIO(closes_descriptors),
-          SCENARIO(closes_stdout), SCENARIO(floods))
+static void *train_on(void *unused)
+{
+    train(5);
+    return unused;
+}
+
+static void main_thread_ends_first(void)
+{
+    pthread_t thread;
+
+    train(5);
+    EXPECT(!pthread_create(&thread, NULL, train_on, NULL));
+    pthread_exit(NULL);
+}
+
+static void reads_its_file(void)
+{
+    glob_t found;
+
+    train(5);
+    EXPECT(!glob("out/*", 0, NULL, &found));
+    close(open(found.gl_pathv[0], O_RDONLY));
+    nvtxauto_flush();
+    await_input();
+}
+
+static void loses_its_tool(void)
+{
+    cuInit(0);
+    unsetenv("NVTX_INJECTION64_PATH");
+    train(5);
+}
+
+enum { CROWD = 256 };
+static pthread_barrier_t crowd;
+
+static void *launch_in_crowd(void *unused)
+{
+    for (int i = 0; i < 4000; i++)
+        launch("tiny_1ns");
+    pthread_barrier_wait(&crowd);
+    pause();
+    return unused;
+}
+
+/* Prints the most kilobytes that it held. */
+static void has_many_threads(void)
+{
+    struct rusage usage;
+    pthread_t thread;
+
+    pthread_barrier_init(&crowd, NULL, CROWD + 1);
+    for (int i = 0; i < CROWD; i++)
+        EXPECT(!pthread_create(&thread, NULL, launch_in_crowd, NULL));
+    pthread_barrier_wait(&crowd);
+    getrusage(RUSAGE_SELF, &usage);
+    printf("%ld\n", usage.ru_maxrss);
+}
+
+SCENARIOS(SCENARIO(main_thread_ends_first), SCENARIO(reads_its_file), SCENARIO(loses_its_tool),
+          SCENARIO(has_many_threads), SCENARIO(hangs), SCENARIO(quits), SCENARIO(crashes),
+          SCENARIO(exits_in_a_handler), SCENARIO(counts_signals), SCENARIO(takes_signals_itself),
+          SCENARIO(closes_descriptors), SCENARIO(closes_stdout), SCENARIO(floods))

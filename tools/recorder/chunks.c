@@ -9,6 +9,12 @@
 /* Chunks start small, since most threads have little to say. */
 enum { FIRST_CHUNK_SIZE = 4096, BUSY_CHUNK_SIZE = 32768 };
 enum { MOST_PARKED_SIZE = 16 << 20 };
+
+/* Mapped pages count as the job's memory, so among hundreds of threads the chunks stay small. */
+enum { MOST_MAPPED_SIZE = 32 << 20, CROWDED_CHUNK_SIZE = 16384 };
+_Static_assert(CROWDED_CHUNK_SIZE > RECORD_MAX_TEXT + 256, "any record fits a chunk mapped ahead");
+static size_t mapped_size;
+
 enum { BUFFER_SIZE = CHUNK_MAX_SIZE - sizeof(struct chunk_head) };
 
 bool chunks_write_out(struct stream *stream)
@@ -25,8 +31,10 @@ bool chunks_write_out(struct stream *stream)
 
 static void unmap(struct mapping *mapping)
 {
-    if (mapping->bytes)
-        munmap(mapping->bytes, mapping->size);
+    if (!mapping->bytes)
+        return;
+    munmap(mapping->bytes, mapping->size);
+    mapped_size -= mapping->size;
     mapping->bytes = NULL;
 }
 
@@ -44,12 +52,14 @@ static void leave_chunk(struct stream *stream)
 
 static bool map_ahead(struct stream *stream, size_t needed)
 {
-    size_t size = stream->size ? MIN(2 * stream->size, CHUNK_MAX_SIZE) : FIRST_CHUNK_SIZE;
+    size_t most = mapped_size < MOST_MAPPED_SIZE ? CHUNK_MAX_SIZE : CROWDED_CHUNK_SIZE;
+    size_t size = stream->size ? MIN(2 * stream->size, most) : FIRST_CHUNK_SIZE;
     struct chunk_head head = {CHUNK_MAGIC, MAX(size, sizeof head + needed), stream->kind,
                               stream->number};
 
     stream->ahead.bytes = file_map_chunk(&head);
     stream->ahead.size = head.size;
+    mapped_size += stream->ahead.bytes ? head.size : 0;
     return stream->ahead.bytes != NULL;
 }
 

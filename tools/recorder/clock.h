@@ -20,6 +20,14 @@ static inline int64_t clock_now(void)
     return clock_read(CLOCK_MONOTONIC);
 }
 
+/* For the waits that go by the wall clock; only glibc 2.30 has others. */
+static inline struct timespec clock_deadline(int64_t ns_from_now)
+{
+    int64_t end = clock_read(CLOCK_REALTIME) + ns_from_now;
+
+    return (struct timespec){end / SECOND, end % SECOND};
+}
+
 /* A signal may cut it short. */
 static inline void clock_sleep(int64_t ns)
 {

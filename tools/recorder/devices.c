@@ -48,10 +48,9 @@ static void describe(int number)
 
 void devices_describe(void)
 {
-    static uint64_t described;
-    uint64_t new = in_use & ~described;
+    static _Atomic uint64_t described;
+    uint64_t used = in_use, new = used & ~atomic_fetch_or(&described, used);
 
-    described |= new;
     for (int number = 0; number < MAX_DEVICES; number++)
         if (new >> number & 1)
             describe(number);

@@ -63,15 +63,21 @@ static bool is_disk_nearly_full(void)
            disk.f_bavail * (uint64_t)disk.f_bsize < SPARED_BYTES;
 }
 
+/* The number may be one of the job's own files by now. */
+static bool is_still_ours(void)
+{
+    struct stat status;
+
+    return fstat(descriptor, &status) == 0 && status.st_ino == identity.st_ino &&
+           status.st_dev == identity.st_dev;
+}
+
 static bool may_grow_by(uint64_t size, bool is_status)
 {
     uint64_t needed = end + size + (is_status ? 0 : ROOM_FOR_ENDING);
     struct rlimit limit;
-    struct stat status;
 
-    /* The number may be one of the job's own files by now. */
-    if (fstat(descriptor, &status) != 0 || status.st_ino != identity.st_ino ||
-        status.st_dev != identity.st_dev)
+    if (!is_still_ours())
         return refuse("the job has closed %s", path);
     if (needed > size_cap)
         return refuse("%s has reached its size cap of %.4g MB; raise that with --max-size "
@@ -178,10 +184,15 @@ bool file_create(const char *folder, uint64_t max_size)
         file_forget();
         return false;
     }
-    if (is_mappable) /* shows readers that we are alive; on a network, locking can hang */
-        fcntl(descriptor, F_SETLK, &(struct flock){.l_type = F_WRLCK});
+    file_show_writer();
     end = header.size;
     return true;
+}
+
+void file_show_writer(void)
+{
+    if (is_mappable && is_still_ours()) /* on a network, locking can hang */
+        fcntl(descriptor, F_SETLK, &(struct flock){.l_type = F_WRLCK});
 }
 
 bool file_is_open(void)
@@ -237,9 +248,7 @@ const char *file_trouble(void)
 
 void file_forget(void)
 {
-    struct stat status;
-
-    if (descriptor >= 0 && fstat(descriptor, &status) == 0 && status.st_ino == identity.st_ino)
+    if (is_still_ours())
         close(descriptor);
     descriptor = -1;
     is_mappable = false;

@@ -10,6 +10,9 @@
 #include "tools/recorder/format.h"
 
 bool file_create(const char *folder, uint64_t max_size);
+/* Takes the lock that tells readers we are alive. The job drops it by closing the file anywhere. */
+void file_show_writer(void);
+
 bool file_is_open(void);
 uint64_t file_size(void);
 

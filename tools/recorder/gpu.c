@@ -23,16 +23,20 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 /* Held across CUPTI's calls. These can start the driver, which leads to gpu_attach_early. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
 static _Thread_local bool holds_lock;
+static const int64_t lock_patience_ns = 3 * SECOND;
 
 static _Atomic enum { DETACHED, ATTACHED, FINISHED } state;
 static CUpti_SubscriberHandle subscriber;
 static atomic_bool is_on;
 static bool is_child;
-static uint64_t last_wanted_buffer;
+static _Atomic uint64_t last_wanted_buffer;
 
+/* The wait is bounded: the holder may need the loader's lock, which a job's constructor holds. */
 static bool take_lock(void)
 {
-    return !is_child && !holds_lock && (holds_lock = pthread_mutex_lock(&lock) == 0);
+    struct timespec end = clock_deadline(lock_patience_ns);
+
+    return !is_child && !holds_lock && (holds_lock = pthread_mutex_timedlock(&lock, &end) == 0);
 }
 
 static void drop_lock(void)
@@ -154,11 +158,11 @@ static void switch_when_safe(void)
 
 void gpu_follow_session(void)
 {
-    if (!take_lock())
-        return;
     if (session.is_paused && !session.has_started)
         gpu_work_keep_from(0, false);
     last_wanted_buffer = gpu_work_newest_buffer();
+    if (!take_lock())
+        return;
     if (state == ATTACHED)
         switch_when_safe();
     drop_lock();
@@ -169,24 +173,19 @@ bool gpu_is_recording(void)
     return is_on;
 }
 
-static bool collect(void)
+void gpu_collect(void)
 {
     if (!take_lock())
-        return false;
+        return;
     bool is_attached = state == ATTACHED;
     if (is_attached) {
         cupti.ActivityFlushAll(0);
         gpu_work_note_dropped();
-        devices_describe();
         switch_when_safe();
     }
     drop_lock();
-    return is_attached;
-}
-
-void gpu_collect(void)
-{
-    collect();
+    if (is_attached)
+        devices_describe(); /* which takes the loader's lock */
 }
 
 /* CUPTI keeps a buffer back while it has an unfinished record. Waiting on the GPU ourselves would
@@ -196,7 +195,7 @@ bool gpu_drain(int64_t patience_ns)
     int64_t deadline = clock_now() + patience_ns;
     uint64_t newest = gpu_work_newest_buffer();
 
-    while (collect() && gpu_work_awaits_buffer_up_to(newest)) {
+    for (gpu_collect(); state == ATTACHED && gpu_work_awaits_buffer_up_to(newest); gpu_collect()) {
         if (clock_now() >= deadline)
             return false;
         clock_sleep(MILLISECOND);

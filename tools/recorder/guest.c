@@ -4,6 +4,8 @@
 #include <pthread.h>
 #include <signal.h>
 
+static _Atomic unsigned thread_count;
+
 struct guest guest_arrive(void)
 {
     struct guest guest = {.saved_errno = errno};
@@ -28,8 +30,20 @@ bool guest_start_thread(const char *name, void *(*run)(void *), void *argument)
     bool has_started = pthread_create(&thread, NULL, run, argument) == 0;
     pthread_sigmask(SIG_SETMASK, &previous, NULL);
     if (has_started) {
+        thread_count++;
         pthread_setname_np(thread, name);
         pthread_detach(thread);
     }
     return has_started;
+}
+
+void *guest_end_thread(void)
+{
+    thread_count--;
+    return NULL;
+}
+
+unsigned guest_thread_count(void)
+{
+    return thread_count;
 }

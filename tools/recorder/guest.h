@@ -15,3 +15,9 @@ void guest_leave(const struct guest *guest);
 
 /* A detached thread that takes none of the job's signals. */
 bool guest_start_thread(const char *name, void *(*run)(void *), void *argument);
+
+/* For such a thread to return. */
+void *guest_end_thread(void);
+
+/* How many of those are running. */
+unsigned guest_thread_count(void);

@@ -164,10 +164,17 @@ void host_end(uint64_t span)
         host_add(&record, sizeof record);
 }
 
+/* For a record that is no range. */
+static inline void *reserve(struct host_thread *thread, size_t size)
+{
+    size += session.has_started ? 0 : ROOM_FOR_POPS;
+    return thread ? stream_reserve(&thread->stream, size) : NULL;
+}
+
 void host_launch(uint32_t api, uint32_t correlation, int64_t start, bool has_failed)
 {
     struct host_thread *thread = current_thread();
-    struct record_launch *record = thread ? stream_reserve(&thread->stream, sizeof *record) : NULL;
+    struct record_launch *record = reserve(thread, sizeof *record);
 
     if (!record)
         return;
@@ -184,7 +191,7 @@ void host_add(const void *record, size_t size)
 {
     struct host_thread *thread = current_thread();
 
-    if (thread)
+    if (reserve(thread, size))
         stream_add(&thread->stream, record, size, NULL);
 }
 

@@ -10,9 +10,6 @@
 #include "tools/recorder/host.h"
 #include "tools/recorder/session.h"
 
-/* A handle is a number plus one, since NULL means that there is no tool. */
-enum { REQUESTS = HOST_MAX_DOMAINS };
-
 DEFINE_MEMO(domains, HOST_MAX_DOMAINS);
 
 static uint32_t number_of(nvtxDomainHandle_t domain)
@@ -22,6 +19,7 @@ static uint32_t number_of(nvtxDomainHandle_t domain)
     return number < HOST_MAX_DOMAINS ? (uint32_t)number : 0;
 }
 
+/* A number plus one, since NULL means that there is no tool. */
 static void *handle_of(uintptr_t number)
 {
     return (void *)(number + 1); // NOLINT(performance-no-int-to-ptr)
@@ -67,8 +65,6 @@ static nvtxDomainHandle_t create_domain(const char *name)
 
     UNNOTICED;
     name = name ?: "";
-    if (strcmp(name, REQUEST_DOMAIN) == 0)
-        return handle_of(REQUESTS);
     const uint32_t *number = memo_find(&domains, name, strlen(name));
     uint32_t next = number ? 0 : ++count;
     if (next && next < HOST_MAX_DOMAINS) {
@@ -160,14 +156,6 @@ DEFINE_FORMS(int, push, host_push)
 DEFINE_FORMS(int, mark, mark)
 DEFINE_FORMS(uint64_t, start, start)
 
-static void mark_or_request(nvtxDomainHandle_t domain, const nvtxEventAttributes_t *attributes)
-{
-    if (domain == handle_of(REQUESTS))
-        session_request((enum request)attributes->payload.ullValue);
-    else
-        mark_in_domain(domain, attributes);
-}
-
 static int pop_in_domain(nvtxDomainHandle_t domain)
 {
     return host_pop(number_of(domain));
@@ -227,7 +215,7 @@ InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
         [NVTX_CBID_CORE_NameOsThreadA] = name_thread,
     };
     static void *const with_domains[] = {
-        [NVTX_CBID_CORE2_DomainMarkEx] = mark_or_request,
+        [NVTX_CBID_CORE2_DomainMarkEx] = mark_in_domain,
         [NVTX_CBID_CORE2_DomainRangeStartEx] = start_in_domain,
         [NVTX_CBID_CORE2_DomainRangeEnd] = end_in_domain,
         [NVTX_CBID_CORE2_DomainRangePushEx] = push_in_domain,

@@ -173,7 +173,7 @@ static void *run_sampler(void *argument)
         explain(result, sampler->device);
     free(sampler->record);
     sampler->state = DONE;
-    return NULL;
+    return guest_end_thread();
 }
 
 static bool leave_unstarted(struct sampler *sampler, enum state state)
@@ -183,6 +183,7 @@ static bool leave_unstarted(struct sampler *sampler, enum state state)
 
 static void *watch_for_devices(void *unused)
 {
+    (void)unused;
     for (; !is_over(); clock_sleep(poll_ns)) {
         for (int device = 0; device < MAX_DEVICES && session.captures <= 0; device++) {
             struct sampler *sampler = &samplers[device];
@@ -193,7 +194,7 @@ static void *watch_for_devices(void *unused)
                 sampler->state = DONE;
         }
     }
-    return unused;
+    return guest_end_thread();
 }
 
 /* False if that took too long. */

@@ -42,7 +42,8 @@ __attribute__((constructor)) static void prepare(void)
     const char *output = secure_getenv(OUTPUT_VARIABLE);
 
     UNNOTICED;
-    if (!output || !*output || settings_disabled() || recording_other_tool())
+    if (!output || !*output || settings_disabled() || recording_other_tool() ||
+        !recording_is_recorder(secure_getenv(NVTX_TOOL_VARIABLE)))
         return;
     if (!dlsym(RTLD_DEFAULT, "nvtxauto_v1_flush")) { /* no preload will ask us to start */
         dlerror();
@@ -122,10 +123,12 @@ static void flush(void)
     streams_write_out();
 }
 
-void session_request(enum request request)
+void nvtxauto_record_request(enum request request)
 {
     UNNOTICED;
 
+    if (!session_is_wanted())
+        return;
     switch (request) {
     case REQUEST_ATTACH:
         if (!streams_are_closed && !has_yielded)

@@ -13,7 +13,8 @@ extern struct session {
 /* False where this library was only inherited, or another profiler is attached. */
 bool session_is_wanted(void);
 
-void session_request(enum request request);
+/* REQUEST_FUNCTION */
+__attribute__((visibility("default"))) void nvtxauto_record_request(enum request request);
 
 /* Just before each of the preload's step ranges starts. */
 void session_note_step(void);

@@ -22,13 +22,30 @@ static sem_t is_woken;
 static uint32_t stream_count;
 static _Atomic uint64_t dropped_ranges;
 
-static bool enlist(struct stream *stream)
+/* The link that leads to it, or the one at the end. */
+static struct stream **link_to(const struct stream *stream)
 {
-    if (stream) {
-        stream->next = all;
-        all = stream;
-    }
-    return stream != NULL;
+    struct stream **link = &all;
+
+    while (*link && *link != stream)
+        link = &(*link)->next;
+    return link;
+}
+
+static void insert(struct stream *stream, struct stream **link)
+{
+    stream->next = *link;
+    *link = stream;
+}
+
+/* What is parked is written out before the stream's later records. */
+static bool park(struct stream *stream)
+{
+    struct stream *parked = chunks_park(stream);
+
+    if (parked)
+        insert(parked, link_to(stream));
+    return parked != NULL;
 }
 
 static void count_as_dropped(const struct stream *stream)
@@ -45,13 +62,13 @@ static bool renew(struct stream *stream, size_t needed)
 {
     if (!stream->number) {
         stream->number = ++stream_count;
-        enlist(stream);
+        insert(stream, &all);
     }
     if (!file_is_open()) {
         if (!stream->bytes)
             chunks_start_buffer(stream);
-        else if (stream == &names)
-            enlist(chunks_park(stream));
+        else if (stream != &status)
+            park(stream);
         return true;
     }
     if (!chunks_write_out(&names) || !chunks_write_out(stream))
@@ -175,15 +192,12 @@ void stream_end(struct stream *stream)
     if (pthread_mutex_lock(&file_lock) != 0)
         return;
     bool is_well = streams_are_closed || !file_is_open() || chunks_write_out(stream);
-    if (!streams_are_closed && !file_is_open() && stream->used && !enlist(chunks_park(stream)))
+    if (!streams_are_closed && !file_is_open() && stream->used && !park(stream))
         count_as_dropped(stream);
     chunks_let_go(stream);
-    for (struct stream **link = &all; *link; link = &(*link)->next) {
-        if (*link == stream) {
-            *link = stream->next;
-            break;
-        }
-    }
+    struct stream **link = link_to(stream);
+    if (*link)
+        *link = stream->next;
     unlock_file(is_well);
 }
 
@@ -204,8 +218,10 @@ void streams_open(const char *folder, uint64_t max_size)
 
 void streams_write_out(void)
 {
-    if (lock_file())
-        unlock_file(!file_is_open() || write_all_out());
+    if (!lock_file())
+        return;
+    file_show_writer();
+    unlock_file(!file_is_open() || write_all_out());
 }
 
 void streams_wake(void)
@@ -215,11 +231,9 @@ void streams_wake(void)
 
 void streams_look_ahead(int64_t longest_wait_ns)
 {
-    /* Only glibc 2.30 can wait by our own clock. If this one is set back, a wake still ends it. */
-    int64_t end = clock_read(CLOCK_REALTIME) + longest_wait_ns;
+    struct timespec end = clock_deadline(longest_wait_ns);
 
-    if (sem_timedwait(&is_woken, &(struct timespec){end / SECOND, end % SECOND}) != 0 ||
-        !lock_file())
+    if (sem_timedwait(&is_woken, &end) != 0 || !lock_file())
         return;
     for (struct stream *stream = all; stream; stream = stream->next)
         chunks_look_ahead(stream);

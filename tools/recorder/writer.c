@@ -1,6 +1,7 @@
 #include "tools/recorder/writer.h"
 
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "tools/recorder/gpu.h"
@@ -12,12 +13,25 @@ static const int64_t tick_ns = SECOND / 2, longest_exit_ns = WRITER_PATIENCE_NS 
 static pid_t owner;
 static atomic_bool is_exiting, has_finished;
 
+/* After pthread_exit in main, a job ends with its last thread, which must not wait for ours. The
+ * main thread then has no program, and the folder has two links more than threads. */
+static bool is_last_thread(void)
+{
+    struct stat threads;
+
+    return access("/proc/self/exe", F_OK) != 0 && stat("/proc/self/task", &threads) == 0 &&
+           threads.st_nlink <= 3 + guest_thread_count();
+}
+
 static void *keep_writing_out(void *unused)
 {
+    (void)unused;
     for (int64_t due = clock_now() + tick_ns; !is_exiting;) {
         streams_look_ahead(MAX(due - clock_now(), 0));
         if (clock_now() < due)
             continue;
+        if (is_last_thread())
+            break;
         due = clock_now() + tick_ns;
         gpu_collect();
         streams_write_out();
@@ -25,7 +39,7 @@ static void *keep_writing_out(void *unused)
     gpu_finish(streams_are_closed ? 0 : WRITER_PATIENCE_NS);
     streams_close(NULL);
     has_finished = true;
-    return unused;
+    return guest_end_thread();
 }
 
 /* A signal's handler may have called exit with a lock of CUPTI's, the driver's or ours held. So the

@@ -66,7 +66,7 @@ static void note_missing_ranks(struct report *report)
                    missing > 1 ? formatted(" and %" PRIu64 " more have", missing - 1) : " has");
 }
 
-static void note_uncompared_ranks(const struct report *report)
+static void note_uncompared_ranks(const struct report *report, size_t earlier)
 {
     size_t alone = 0, short_of_steps = 0;
 
@@ -75,7 +75,12 @@ static void note_uncompared_ranks(const struct report *report)
         alone += standing->peers->count == 1;
         short_of_steps += standing->peers->count > 1 && standing->verdict == VERDICT_NONE;
     }
-    if (alone)
+    if (earlier)
+        trace_note(report->trace,
+                   "%zu of %zu processes ended before another began the same work: all count in "
+                   "the means, but runs are not compared with each other",
+                   earlier, report->ranks.count);
+    else if (alone)
         trace_note(
             report->trace,
             "%zu of %zu ranks %s not compared: no other runs the same work, as in a pipeline",
@@ -95,11 +100,11 @@ void ranks_compare(struct tally *tally)
     paces_add_up(tally);
     if (report->ranks.count > 1) {
         spread_add_up(tally);
-        peers_find(tally);
+        size_t earlier = peers_find(tally);
         stragglers_find(tally);
         report->ranks_are_numbered = true;
         note_missing_ranks(report);
-        note_uncompared_ranks(report);
+        note_uncompared_ranks(report, earlier);
     }
     for (size_t i = 0; i < tally->trace->processes.count; i++)
         free(tally->paces[i]);

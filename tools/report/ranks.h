@@ -46,8 +46,9 @@ void spread_add(struct tally *tally, enum view view, struct row *row, const stru
 void spread_add_up(struct tally *tally);
 void spread_find_slow_layer(struct tally *tally, const struct row *straggler);
 
-/* peers.c: gives the same `peers` to the ranks that do the same work. */
-void peers_find(struct tally *tally);
+/* peers.c: gives the same `peers` to the ranks that do the same work at the same time.
+ * Returns how many had ended before another began the same work. */
+size_t peers_find(struct tally *tally);
 
 /* stragglers.c */
 void stragglers_find(struct tally *tally);

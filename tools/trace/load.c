@@ -99,6 +99,27 @@ static void disown_ranges(struct trace *trace)
     trace->has_layer_ranges = false;
 }
 
+/* Their steps would count as taking no GPU time, and dilute every mean. */
+static void leave_out_processes_without_kernels(struct trace *trace)
+{
+    const char *first = NULL;
+    size_t count = 0;
+
+    VECTOR_EACH (each, trace->processes) {
+        struct process *process = *each;
+        if (process->has_gpu_time || !process->steps.count)
+            continue;
+        first = first ?: process->name;
+        count++;
+        process->is_left_out = true;
+        trace->step_count -= process->steps.count;
+        process->steps.count = 0;
+    }
+    if (count)
+        trace_note(trace, "%s%s left out, with no kernel in the trace", first,
+                   count > 1 ? formatted(" and %zu more are", count - 1) : " is");
+}
+
 static void note_missing_steps(struct trace *trace, struct step_choice choice)
 {
     if (choice.kind != STEPS_WINDOW || !choice.window.count)
@@ -110,9 +131,9 @@ static void note_missing_steps(struct trace *trace, struct step_choice choice)
     free(found);
 }
 
-struct trace *trace_load(const struct trace_options *options, bool keeps_foreign_ranges)
+struct trace *trace_load(const struct trace_options *options, bool keeps_all)
 {
-    struct trace *trace = trace_new(keeps_foreign_ranges || options->layers_from);
+    struct trace *trace = trace_new(keeps_all || options->layers_from);
 
     trace_read_all(trace, options->paths, options->path_count);
     give_roles(trace, options->layers_from);
@@ -123,6 +144,8 @@ struct trace *trace_load(const struct trace_options *options, bool keeps_foreign
     trace_join(trace);
     if (trace->has_gpu_time && !trace->has_launched_kernels)
         disown_ranges(trace);
+    if (trace->has_gpu_time && !keeps_all)
+        leave_out_processes_without_kernels(trace);
     if (!steps_choose(trace, options->steps)) {
         trace_warn_of_notes(trace);
         fail(EXIT_TROUBLE, "--steps asks for %s, and the trace has %s",

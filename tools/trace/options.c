@@ -38,9 +38,7 @@ int trace_options_next(struct trace_options *options, int argc, char **argv,
         case 'f': options->format = optarg; break;
         case 'h': offer_help("--help", help); break;
         case ':': fail(EXIT_USAGE, "%s needs a value", argv[optind - 1]);
-        case '?':
-            fail(EXIT_USAGE, "%s has no option %s; see nvtxauto %s --help", argv[0],
-                 optopt ? formatted("-%c", optopt) : argv[optind - 1], argv[0]);
+        case '?': refuse_option(argv);
         default: return option;
         }
     }

@@ -156,9 +156,10 @@ static void read_folder(struct reading *reading, const char *path)
                    folder.unreadable.items[0],
                    folder.unreadable.count > 1 ? " and others are" : " is");
     if (folder.left_out)
-        trace_note(reading->trace,
-                   "this is the latest run in %s; to read its %zu earlier %s, give %s", path,
-                   folder.left_out, folder.left_out == 1 ? "file" : "files",
+        trace_note(reading->trace, "this is %s run in %s; to read its %zu %s %s, give %s",
+                   folder.has_later_run ? "the command's own" : "the latest", path, folder.left_out,
+                   folder.has_later_run ? "other" : "earlier",
+                   folder.left_out == 1 ? "file" : "files",
                    folder.left_out == 1 ? "its name" : "their names");
     recording_folder_free(&folder);
 }

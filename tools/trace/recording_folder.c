@@ -3,6 +3,7 @@
 #include <dirent.h>
 #include <errno.h>
 
+#include "config/recording.h"
 #include "tools/base/map.h"
 #include "tools/base/output.h"
 #include "tools/trace/recording_file.h"
@@ -69,10 +70,32 @@ static struct map count_launches(const struct recording_folder *folder,
     VECTOR_EACH (entry, folder->entries) {
         const struct recording_header *each = &entry->header;
         if (is_of_launch(each, latest) &&
-            !(*(int *)map_at(&families, each->family, strlen(each->family), sizeof(int)))++)
+            !(*MAP_AT(&families, int, map_hash(each->family, strlen(each->family)), each->rank))++)
             ++*MAP_AT(&launches, int, each->rank);
     }
     return launches;
+}
+
+struct family {
+    VECTOR(int64_t) ranks;
+    bool is_chosen, is_refused;
+};
+
+static struct family *family_of(struct map *families, const struct recording_header *header)
+{
+    return map_at(families, header->family, strlen(header->family), sizeof(struct family));
+}
+
+/* One that has a rank of a family already chosen is of another run. */
+static void choose_family(struct family *family, struct map *chosen_ranks)
+{
+    if (family->is_chosen || family->is_refused)
+        return;
+    VECTOR_EACH (rank, family->ranks)
+        family->is_refused |= *MAP_AT(chosen_ranks, bool, *rank);
+    family->is_chosen = !family->is_refused;
+    VECTOR_EACH (rank, family->ranks)
+        *MAP_AT(chosen_ranks, bool, *rank) |= family->is_chosen;
 }
 
 /* A run is its ranks' latest families. With no launcher it is one family. */
@@ -81,33 +104,54 @@ static void choose_run(struct recording_folder *folder, const struct recording_h
     struct map families = {0}, ranks = {0}, launches = count_launches(folder, latest);
     int64_t parting = find_parting(folder, latest);
 
-    map_at(&families, latest->family, strlen(latest->family), 0);
+    VECTOR_EACH (entry, folder->entries) {
+        struct family *family = family_of(&families, &entry->header);
+        if (entry->header.rank >= 0)
+            VECTOR_ADD(family->ranks, entry->header.rank);
+    }
+    choose_family(family_of(&families, latest), &ranks);
     for (size_t i = folder->entries.count; i-- > 0;) {
         const struct recording_header *each = &folder->entries.items[i].header;
         bool has_missed_one =
             *MAP_AT(&launches, int, each->rank) < *MAP_AT(&launches, int, latest->rank);
         bool is_stale = each->start_since_1970 < parting &&
                         (has_missed_one || strcmp(each->host, latest->host) == 0);
-        if (is_of_launch(each, latest) && !is_stale && !(*MAP_AT(&ranks, int, each->rank))++)
-            map_at(&families, each->family, strlen(each->family), 0);
+        if (is_of_launch(each, latest) && !is_stale)
+            choose_family(family_of(&families, each), &ranks);
     }
     VECTOR_EACH (entry, folder->entries) {
-        entry->is_chosen = map_find(&families, entry->header.family, strlen(entry->header.family));
+        entry->is_chosen = family_of(&families, &entry->header)->is_chosen;
         folder->left_out += !entry->is_chosen;
     }
 }
 
-struct recording_folder recording_folder_read(const char *path)
+/* Of one family, or with NULL of all. */
+static const struct recording_header *find_latest(const struct recording_folder *folder,
+                                                  const char *family)
 {
-    struct recording_folder folder = {0};
     const struct recording_header *latest = NULL;
 
-    list_entries(&folder, path);
-    VECTOR_EACH (entry, folder.entries)
-        if (!latest || entry->header.start_since_1970 > latest->start_since_1970)
+    VECTOR_EACH (entry, folder->entries)
+        if ((!family || strcmp(entry->header.family, family) == 0) &&
+            (!latest || entry->header.start_since_1970 > latest->start_since_1970))
             latest = &entry->header;
+    return latest;
+}
+
+struct recording_folder recording_folder_read(const char *path)
+{
+    const char *own = getenv(FAMILY_VARIABLE);
+    struct recording_folder folder = {0};
+
+    list_entries(&folder, path);
+    const struct recording_header *latest = find_latest(&folder, NULL);
+    /* Within nvtxauto profile its own run is meant, though another may have begun since. */
+    const struct recording_header *meant =
+        recording_family_starts_with(own, COMMANDS_FAMILY) ? find_latest(&folder, own) : NULL;
     if (latest)
-        choose_run(&folder, latest);
+        choose_run(&folder, meant ?: latest);
+    VECTOR_EACH (entry, folder.entries)
+        folder.has_later_run |= &entry->header == latest && !entry->is_chosen;
     return folder;
 }
 

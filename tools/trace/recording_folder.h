@@ -12,8 +12,9 @@ struct recording_entry {
 
 struct recording_folder {
     VECTOR(struct recording_entry) entries; /* by rank, and then oldest first */
-    size_t left_out;                        /* of earlier runs */
-    VECTOR(char *) unreadable;              /* named like ours, with no header */
+    bool has_later_run;
+    size_t left_out;           /* of earlier runs */
+    VECTOR(char *) unreadable; /* named like ours, with no header */
 };
 
 /* One that does not exist is empty. Ends the command on other trouble. */

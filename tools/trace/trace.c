@@ -241,8 +241,11 @@ void trace_add_launch(struct trace *trace, struct launch launch)
 
 void trace_add_work(struct trace *trace, struct work work)
 {
-    if (take_in(trace, trace->streams.items[work.stream].process, work.start, work.end)) {
-        trace->has_gpu_time |= activity_computes(&trace->activities.items[work.activity]);
+    struct process *process = trace->streams.items[work.stream].process;
+
+    if (take_in(trace, process, work.start, work.end)) {
+        process->has_gpu_time |= activity_computes(&trace->activities.items[work.activity]);
+        trace->has_gpu_time |= process->has_gpu_time;
         spool_add(trace->work, &work);
     }
 }

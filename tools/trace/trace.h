@@ -54,6 +54,8 @@ struct process {
     const char *name;  /* "rank 0" or "process 4711" */
     const char *job_name;
     bool shares_gpu; /* with another process, where the trace is sure of that */
+    bool has_gpu_time;
+    bool is_left_out; /* a walk skips its ranges */
     VECTOR(struct step) steps;
     size_t step_hint;
     int64_t busy_until;

@@ -104,6 +104,8 @@ static void take_range(struct walker *walker, struct host_thread *thread, const 
     const struct label *label = &walker->trace->labels.items[range->label];
     struct process *process = walker->trace->threads.items[range->thread].process;
 
+    if (process->is_left_out)
+        return;
     if (walker->visitor->range)
         walker->visitor->range(walker->visitor->self, range);
     if (!label->role && label->level != LEVEL_STEP)
