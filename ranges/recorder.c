@@ -141,8 +141,10 @@ static request_function *load(void)
 void recorder_request(enum request request)
 {
     static request_function *_Atomic known;
-    request_function *function = state == IS_TOOL ? known ?: (known = load()) : NULL;
+    request_function *function = known;
 
+    if (!function && state == IS_TOOL)
+        known = function = load();
     if (function)
         function(request);
 }

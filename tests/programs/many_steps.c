@@ -7,7 +7,8 @@
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
+
+#include "resident.h"
 
 enum { WIDTH = 16, LAYERS = 2, MAX_BATCH = 64 };
 
@@ -15,17 +16,6 @@ static void check(bool is_fine)
 {
     if (!is_fine)
         exit(EXIT_FAILURE);
-}
-
-static long resident_kb(void)
-{
-    FILE *file = fopen("/proc/self/statm", "r");
-    char line[128], *second;
-
-    check(file && fgets(line, sizeof line, file));
-    fclose(file);
-    strtol(line, &second, 10);
-    return strtol(second, NULL, 10) * (sysconf(_SC_PAGESIZE) / 1024);
 }
 
 static float *matrix(void)

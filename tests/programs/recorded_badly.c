@@ -5,10 +5,10 @@
 #include <pthread.h>
 #include <signal.h>
 #include <sys/prctl.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "resident.h"
 #include "two_layers.h"
 
 /* With STANDIN_STALLED, the GPU gets through five of the eight steps. */
@@ -173,18 +173,16 @@ static void *launch_in_crowd(void *unused)
     return unused;
 }
 
-/* Prints the most kilobytes that it held. */
+/* Prints the kilobytes that it holds. */
 static void has_many_threads(void)
 {
-    struct rusage usage;
     pthread_t thread;
 
     pthread_barrier_init(&crowd, NULL, CROWD + 1);
     for (int i = 0; i < CROWD; i++)
         EXPECT(!pthread_create(&thread, NULL, launch_in_crowd, NULL));
     pthread_barrier_wait(&crowd);
-    getrusage(RUSAGE_SELF, &usage);
-    printf("%ld\n", usage.ru_maxrss);
+    printf("%ld\n", resident_kb());
 }
 
 SCENARIOS(SCENARIO(main_thread_ends_first), SCENARIO(reads_its_file), SCENARIO(loses_its_tool),

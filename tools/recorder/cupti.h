@@ -23,7 +23,7 @@
     EACH(Subscribe)                                                                                \
     EACH(Unsubscribe)
 
-#define CUPTI_POINTER(name) typeof(cupti##name) *name;
+#define CUPTI_POINTER(name) typeof(cupti##name) *name; // NOLINT(bugprone-macro-parentheses)
 
 extern struct cupti {
     void *library;

@@ -18,7 +18,8 @@ enum { MOST_LENT_BYTES = 32 << 20 };
 
 enum { MAX_KERNEL_NAMES = 32768 };
 
-#define SAME_PLACE(old, new, field) _Static_assert(offsetof(old, field) == offsetof(new, field))
+#define SAME_PLACE(old, new, field)                                                                \
+    _Static_assert(offsetof(old, field) == offsetof(new, field), #field)
 SAME_PLACE(CUpti_ActivityKernel8, CUpti_ActivityKernel10, graphNodeId);
 SAME_PLACE(CUpti_ActivityMemcpy5, CUpti_ActivityMemcpy6, graphNodeId);
 

@@ -181,7 +181,7 @@ static nvtxDomainHandle_t create_domain_wide(const wchar_t *name)
 static nvtxStringHandle_t register_string_wide(nvtxDomainHandle_t domain, const wchar_t *text)
 {
     OWNED char *converted = as_utf8(text);
-    return register_string(domain, converted);
+    return register_string(domain, converted); // NOLINT(clang-analyzer-unix.Malloc): it is OWNED
 }
 
 static void install(const NvtxExportTableCallbacks *callbacks, NvtxCallbackModule module,

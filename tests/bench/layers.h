@@ -1,0 +1,21 @@
+/* The kinds of layer that calls.c can train. Tensors and descriptors are addresses alone. */
+#pragma once
+
+#include <stdint.h>
+
+enum direction { FORWARD, DATA_GRADIENT, WEIGHT_GRADIENT, DIRECTIONS };
+
+struct layer {
+    int inputs, outputs, batch;
+    char *x, *w, *y, *dx, *dw, *dy;
+    void *descriptors[DIRECTIONS][4];
+};
+
+struct layer_kind {
+    const char *name;
+    void (*prepare)(struct layer *layer); /* or NULL */
+    void (*run)(struct layer *layer, enum direction direction);
+};
+
+/* NULL if there is none of that name. */
+const struct layer_kind *layer_kind_called(const char *name);
