@@ -23,6 +23,15 @@ add_project_arguments(
   language: 'c',
 )
 
+# For what runs in each call of a job. Its files are optimised as one, but can be linked without.
+hot_args = cc.get_supported_arguments('-fno-plt')
+hot_link_args = []
+if cc.get_id() == 'gcc' and get_option('optimization') != '0'
+  hot_args += ['-flto', '-ffat-lto-objects']
+  hot_link_args += ['-flto', '-flto-partition=one']
+  add_project_link_arguments('-fno-lto', language: 'c')
+endif
+
 project_dep = declare_dependency(include_directories: '.')
 glibc_dep = [dependency('threads'), cc.find_library('dl')]
 inih_dep = dependency('inih', static: true)

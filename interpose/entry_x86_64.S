@@ -11,6 +11,7 @@ route_slot_stubs:
     .set slot, 0
     .rept SLOT_COUNT
     .set route, FIRST_SLOT_ROUTE + slot
+    _CET_ENDBR
     note_route route
     jmp *route_slots + slot * SLOT_RECORD_BYTES(%rip)
     .balign SLOT_STUB_BYTES

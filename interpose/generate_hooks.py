@@ -23,7 +23,7 @@ WRAPPER = """
 
 BODIES = {
     "range": """\
-    if (!hook_enter(&hooked))
+    if (!{enter}(&hooked))
         return real({arguments});
     describe_{function}(&hooked{rest};{operands}
     hook_open(&hooked);
@@ -73,6 +73,7 @@ def wrapper(hook: Hook) -> str:
     is_status = returns.endswith(("Status_t", "Error_t", "Result_t", "result", "Result"))
     body = BODIES[kind].format(
         function=function,
+        enter="hook_enter_launch" if function.endswith("_launch") else "hook_enter",
         event=event,
         test=test,
         operands=f"\n    describe_operands(&hooked, {operands};" if operands else "",
@@ -111,7 +112,8 @@ def c_source(hooks: list[Hook]) -> list[str]:
     lines.append("const struct hook hooks[] = {")
     for hook in hooks:
         name, owner = hook.name, f"LIBRARY_{hook.row.library.name.upper()}"
-        lines.append(f'    {{"{name}", "{name.removesuffix("_ptsz")}", wrap_{name}, {owner}}},')
+        names = f'"{name}", "{name.removesuffix("_ptsz")}"'
+        lines.append(f"    {{{names}, wrap_{name}, {owner}, {hook.row.is_always_run:d}}},")
     lines += ["};", "const size_t hook_count = COUNT_OF(hooks);", ""]
 
     lines.append("const char *const library_versions[LIBRARY_COUNT][MAX_LIBRARY_VERSIONS] = {")
@@ -122,15 +124,20 @@ def c_source(hooks: list[Hook]) -> list[str]:
     for index, version in exports(hooks):
         nth = hooks[index].row.library.versions.index(version) if version else 0
         lines.append(f"    {{{index}, {nth}}},")
-    return [*lines, "};"]
+    return [
+        *lines,
+        "};",
+        "const size_t hook_export_count = COUNT_OF(hook_exports);",
+        "const struct binding *_Atomic export_bindings[COUNT_OF(hook_exports)];",
+    ]
 
 
 def assembly(hooks: list[Hook]) -> list[str]:
     lines = [NOTICE, '#include "interpose/entry_x86_64.inc"']
     for number, (index, version) in enumerate(exports(hooks)):
-        name = hooks[index].name
+        name, is_always_run = hooks[index].name, hooks[index].row.is_always_run
         symbol = f"versioned_export_{number}" if version else name
-        lines.append(f"    export_stub {symbol}, {number}, wrap_{name}")
+        lines.append(f"    export_stub {symbol}, {number}, wrap_{name}, {is_always_run:d}")
         if version:
             lines.append(f"    .symver {symbol}, {name}@{version}")
     return lines

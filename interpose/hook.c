@@ -7,6 +7,7 @@
 
 #include "interpose/launch.h"
 #include "interpose/pytorch/bridge.h"
+#include "ranges/hot.h"
 #include "ranges/ranges.h"
 
 /* Further than this from our own frame, an address is not taken to be on the same stack. */
@@ -24,12 +25,13 @@ struct frame {
 struct hook_thread {
     size_t depth;
     uint64_t last_serial;
+    const struct job *job; /* once it has joined, and has handed over its early marks */
+    int *error;            /* its errno */
     void *stack;
     size_t stack_size;
     struct frame frames[RANGES_MAX_DEPTH];
     struct ranges_thread ranges;
     struct kernel_handles kernel_handles;
-    bool has_joined; /* and has handed over its early marks */
     struct early_marks early_marks;
 };
 
@@ -74,17 +76,20 @@ static void note_stack(struct hook_thread *thread)
     }
 }
 
-static struct hook_thread *begin_thread(void)
+RARE static struct hook_thread *begin_thread(void)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
+    int saved_errno = errno;
 
     pthread_once(&once, create_thread_key);
     this_thread = calloc(1, sizeof *this_thread);
-    if (!this_thread)
-        return NULL;
-    note_stack(this_thread);
-    if (have_thread_key)
-        pthread_setspecific(thread_key, this_thread);
+    if (this_thread) {
+        this_thread->error = &errno;
+        note_stack(this_thread);
+        if (have_thread_key)
+            pthread_setspecific(thread_key, this_thread);
+    }
+    errno = saved_errno;
     return this_thread;
 }
 
@@ -101,53 +106,71 @@ is_latest_abandoned(const struct hook_thread *thread, const struct hooked *newer
            (is_readable && *(const volatile uint64_t *)&frame->hooked->serial != frame->serial);
 }
 
-static bool push_frame(struct hook_thread *thread, struct hooked *hooked)
+RARE static void close_abandoned(struct hook_thread *thread, const struct hooked *newer)
 {
-    while (thread->depth > 0 && is_latest_abandoned(thread, hooked))
+    int saved_errno = errno;
+
+    while (thread->depth > 0 && is_latest_abandoned(thread, newer))
         close_frame(thread);
+    errno = saved_errno;
+}
 
-    /* A call from the tool or from a describer is not the job's. The same hook twice is one call,
-     * passed on by a dispatcher or by another interposer. */
-    const struct frame *outer = thread->depth ? &thread->frames[thread->depth - 1] : NULL;
-    if (thread->depth == RANGES_MAX_DEPTH ||
-        (outer && (!outer->in_real_function || outer->hook == hooked->route.hook)))
-        return false;
+/* A call from the tool or from a describer is not the job's. The same hook twice is one call,
+ * passed on by a dispatcher or by another interposer. */
+static bool is_call_of_its_own(struct hook_thread *thread, const struct hooked *hooked,
+                               bool is_launch)
+{
+    if (thread->depth && is_latest_abandoned(thread, hooked))
+        close_abandoned(thread, hooked);
+    if (!thread->depth)
+        return true;
 
+    const struct frame *outer = &thread->frames[thread->depth - 1];
+    return !(is_launch && outer->is_launch) && outer->in_real_function &&
+           outer->hook != hooked->route.hook && thread->depth < RANGES_MAX_DEPTH;
+}
+
+/* NULL for a call that gets no frame. */
+static inline struct hook_thread *enter_frame(struct hooked *hooked, bool is_launch)
+{
+    struct hook_thread *thread = this_thread ? this_thread : begin_thread();
+
+    if (!thread || !is_call_of_its_own(thread, hooked, is_launch))
+        return NULL;
     thread->last_serial += UINT64_C(0x9e3779b97f4a7c15); /* unlike anything else on a stack */
     hooked->serial = thread->last_serial;
     hooked->thread = thread;
+    hooked->saved_errno = *thread->error;
     thread->frames[thread->depth++] =
         (struct frame){.hooked = hooked, .serial = hooked->serial, .hook = hooked->route.hook};
-    return true;
+    return thread;
 }
 
 /* Inside a frame, so that the tool's own calls are told from the job's. */
-static void join_job(struct hook_thread *thread)
+RARE static void join_job(struct hook_thread *thread)
 {
-    thread->has_joined = true;
+    thread->job = job_get();
     has_any_thread_joined = true;
-    early_marks_hand_over(&thread->early_marks, &thread->ranges, job_get());
+    early_marks_hand_over(&thread->early_marks, &thread->ranges, thread->job);
 }
 
-/* NULL, with errno as it was, for a call that gets no frame. */
-static struct hook_thread *enter_frame(struct hooked *hooked)
+const struct job *hook_job(void)
 {
-    hooked->saved_errno = errno;
+    const struct job *job = job_get();
 
-    struct hook_thread *thread = this_thread ? this_thread : begin_thread();
-    if (thread && push_frame(thread, hooked))
-        return thread;
-    errno = hooked->saved_errno;
+    if (!job_is_over())
+        return job;
+    routes_bypass();
     return NULL;
 }
 
-bool hook_enter(struct hooked *hooked)
+static bool enter(struct hooked *hooked, bool is_launch)
 {
-    struct hook_thread *thread = job_get() ? enter_frame(hooked) : NULL;
+    struct hook_thread *thread = hook_job() ? enter_frame(hooked, is_launch) : NULL;
 
     if (!thread)
         return false;
-    if (!thread->has_joined)
+    if (!thread->job)
         join_job(thread);
     hooked->wants_range = true;
     call_init(&hooked->call);
@@ -156,10 +179,14 @@ bool hook_enter(struct hooked *hooked)
     return true;
 }
 
-bool hook_is_inside_launch(const struct hooked *hooked)
+bool hook_enter(struct hooked *hooked)
 {
-    const struct hook_thread *thread = hooked->thread;
-    return thread->depth > 1 && thread->frames[thread->depth - 2].is_launch;
+    return enter(hooked, false);
+}
+
+bool hook_enter_launch(struct hooked *hooked)
+{
+    return enter(hooked, true);
 }
 
 struct kernel_handles *hook_kernel_handles(const struct hooked *hooked)
@@ -172,29 +199,31 @@ void hook_open(struct hooked *hooked)
     struct hook_thread *thread = hooked->thread;
     struct frame *frame = &thread->frames[thread->depth - 1];
 
-    /* A runtime launch ends in a driver launch, and the two get one range. */
-    bool is_second_hop = call_is_launch(&hooked->call) && hook_is_inside_launch(hooked);
-    frame->has_ranges = hooked->wants_range && !is_second_hop;
-    frame->is_launch = is_second_hop || (frame->has_ranges && call_is_launch(&hooked->call));
+    frame->has_ranges = hooked->wants_range;
+    frame->is_launch = frame->has_ranges && call_is_launch(&hooked->call);
     if (frame->has_ranges && thread->ranges.depth == 0)
-        pytorch_fill_origin(job_get(), &hooked->call.origin);
+        pytorch_fill_origin(thread->job, &hooked->call.origin);
     if (frame->has_ranges)
-        ranges_open(&thread->ranges, job_get(), &hooked->call);
+        ranges_open(&thread->ranges, thread->job, &hooked->call);
     frame->in_real_function = true;
-    errno = hooked->saved_errno;
+    *thread->error = hooked->saved_errno;
 }
 
 void hook_leave(struct hooked *hooked)
 {
     struct hook_thread *thread = this_thread;
-    int saved_errno = errno;
+    size_t depth = thread ? thread->depth : 0;
 
     /* Inner calls may have been abandoned, and so may this one, if the job switched stacks. */
-    for (size_t index = 0; thread && index < thread->depth; index++)
-        if (thread->frames[index].serial == hooked->serial)
-            while (thread->depth > index)
-                close_frame(thread);
-    errno = saved_errno;
+    while (depth && thread->frames[depth - 1].serial != hooked->serial)
+        depth--;
+    if (!depth)
+        return;
+
+    int saved_errno = *thread->error;
+    while (thread->depth >= depth)
+        close_frame(thread);
+    *thread->error = saved_errno;
 }
 
 bool hook_enter_event(struct hooked *hooked, enum event event)
@@ -216,7 +245,7 @@ void hook_leave_event(struct hooked *hooked, enum event event, bool has_happened
     if (has_happened && thread && thread->depth == 1 &&
         thread->frames[0].serial == hooked->serial) {
         thread->frames[0].in_real_function = false;
-        ranges_event(&thread->ranges, job_get(), event);
+        ranges_event(&thread->ranges, thread->job, event);
     }
     errno = saved_errno;
     hook_leave(hooked);
@@ -226,16 +255,16 @@ bool hook_enter_mark(struct hooked *hooked, struct marker *marker)
 {
     hooked->route = (struct route){0};
 
-    struct hook_thread *thread = enter_frame(hooked);
+    struct hook_thread *thread = enter_frame(hooked, false);
     if (!thread)
         return false;
     if (thread->depth > 1) { /* it would cut across the ranges of the call around it */
         hook_leave_mark(hooked);
         return false;
     }
-    if (!thread->has_joined && has_any_thread_joined)
+    if (!thread->job && has_any_thread_joined)
         join_job(thread);
-    *marker = (struct marker){&thread->ranges, thread->has_joined ? NULL : &thread->early_marks};
+    *marker = (struct marker){&thread->ranges, thread->job ? NULL : &thread->early_marks};
     return true;
 }
 

@@ -25,7 +25,11 @@ struct hooked {
 };
 
 /* A getter from the same library as the hooked function, or NULL. */
-#define REAL_GETTER(hooked, name) ((__typeof__(name) *)resolve_beside(#name, (hooked)->route.real))
+#define REAL_GETTER(hooked, name)                                                                  \
+    ({                                                                                             \
+        static resolve_site site;                                                                  \
+        (__typeof__(name) *)resolve_beside(&site, #name, (hooked)->route.real);                    \
+    })
 
 /* Must come first in a wrapper, before any other hook can run on the thread. */
 static inline void *hook_find_real(struct hooked *hooked, const void *caller)
@@ -34,8 +38,13 @@ static inline void *hook_find_real(struct hooked *hooked, const void *caller)
     return hooked->route.real;
 }
 
-/* False when the call is only to be forwarded. */
+/* NULL while calls are only to be forwarded. Where that is for good, has the hooks bypassed. */
+const struct job *hook_job(void);
+
+/* False when the call is only to be forwarded. A runtime's launch ends in a driver's, and the two
+ * get one range. */
 bool hook_enter(struct hooked *hooked);
+bool hook_enter_launch(struct hooked *hooked);
 void hook_open(struct hooked *hooked);
 void hook_leave(struct hooked *hooked);
 
@@ -52,9 +61,6 @@ struct marker {
 /* These go around a call from nvtxauto.h. False when it is to be ignored. */
 bool hook_enter_mark(struct hooked *hooked, struct marker *marker);
 void hook_leave_mark(struct hooked *hooked);
-
-/* Whether this call runs directly inside a launch that has its range already. */
-bool hook_is_inside_launch(const struct hooked *hooked);
 
 /* The calling thread's own. */
 struct kernel_handles *hook_kernel_handles(const struct hooked *hooked);

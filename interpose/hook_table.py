@@ -33,6 +33,7 @@ class Row:
     library: Library
     pattern: str
     action: str
+    is_always_run: bool
 
     @property
     def names(self) -> list[str]:
@@ -57,7 +58,9 @@ def read_rows(path: Path) -> list[Row]:
         elif setting := re.fullmatch(r"(versions|missing|headers) += (.*)", line):
             setattr(library, setting[1], setting[2].split())
         elif line and not line.startswith("#"):
-            rows.append(Row(library, *line.split(maxsplit=1)))
+            pattern, action = line.split(maxsplit=1)
+            plain = action.removeprefix("always ")
+            rows.append(Row(library, pattern, plain, plain != action))
     return rows
 
 

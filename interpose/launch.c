@@ -49,7 +49,16 @@ static bool ask_driver(struct hooked *hooked, const void *handle, const char **m
            library_kernel_name(mangled, (CUkernel)handle) == CUDA_SUCCESS;
 }
 
-static const char *name_of_handle(struct hooked *hooked, const void *handle, name_getter *ask)
+static struct kernel_handle *slot_for(struct kernel_handles *known, const void *handle)
+{
+    size_t index = memo_mix(0, (uintptr_t)handle) % KERNEL_HANDLE_SLOTS;
+
+    while (known->slots[index].handle && known->slots[index].handle != handle)
+        index = (index + 1) % KERNEL_HANDLE_SLOTS;
+    return &known->slots[index];
+}
+
+RARE static const char *learn_name(struct hooked *hooked, const void *handle, name_getter *ask)
 {
     struct kernel_handles *known = hook_kernel_handles(hooked);
     unsigned epoch = handle_epoch;
@@ -62,24 +71,28 @@ static const char *name_of_handle(struct hooked *hooked, const void *handle, nam
             memset(known, 0, sizeof *known);
         known->epoch = epoch;
     }
-    size_t index = memo_hash(&handle, sizeof handle) % KERNEL_HANDLE_SLOTS;
-    while (known->slots[index].handle && known->slots[index].handle != handle)
-        index = (index + 1) % KERNEL_HANDLE_SLOTS;
 
     /* The runtime may have left a handle unnamed that the driver can name. */
-    struct kernel_handle *slot = &known->slots[index];
-    if (slot->name || (slot->handle && ask == ask_runtime) || !ask(hooked, handle, &mangled))
-        return slot->name;
+    struct kernel_handle *slot = slot_for(known, handle);
+    if ((slot->handle && ask == ask_runtime) || !ask(hooked, handle, &mangled))
+        return NULL;
     known->used += slot->handle == NULL;
     *slot = (struct kernel_handle){handle, mangled && *mangled ? kernel_name(mangled) : NULL};
     return slot->name;
 }
 
+static const char *name_of_handle(struct hooked *hooked, const void *handle, name_getter *ask)
+{
+    struct kernel_handles *known = hook_kernel_handles(hooked);
+    const char *name = known->epoch == handle_epoch ? slot_for(known, handle)->name : NULL;
+
+    return name ? name : learn_name(hooked, handle, ask);
+}
+
 static void describe_launch(struct hooked *hooked, const void *handle, name_getter *ask)
 {
     describe_op(hooked, OP_KERNEL, DIRECTION_UNKNOWN);
-    if (!hook_is_inside_launch(hooked))
-        call_set_text(&hooked->call, FIELD_KERNEL, name_of_handle(hooked, handle, ask));
+    call_set_text(&hooked->call, FIELD_KERNEL, name_of_handle(hooked, handle, ask));
 }
 
 void describe_runtime_launch(struct hooked *hooked, const void *function)

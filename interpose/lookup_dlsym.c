@@ -12,6 +12,7 @@ __attribute__((visibility("default"))) int dlclose(void *handle)
     int status = next_dlclose(handle);
 
     resolve_forget();
+    bindings_forget();
     launch_forget_handles();
     return status;
 }

@@ -8,7 +8,7 @@ EXPORTED void nvtxauto_v1_layer_begin(const char *name)
     struct hooked hooked;
     struct marker marker;
 
-    if (!hook_enter_mark(&hooked, &marker))
+    if (job_is_over() || !hook_enter_mark(&hooked, &marker))
         return;
     if (marker.early)
         early_marks_begin_layer(marker.early, name);
@@ -22,7 +22,7 @@ EXPORTED void nvtxauto_v1_layer_end(void)
     struct hooked hooked;
     struct marker marker;
 
-    if (!hook_enter_mark(&hooked, &marker))
+    if (job_is_over() || !hook_enter_mark(&hooked, &marker))
         return;
     if (marker.early)
         early_marks_end_layer(marker.early);
@@ -36,7 +36,9 @@ EXPORTED void nvtxauto_v1_step(void)
     struct hooked hooked;
     struct marker marker;
 
-    if (!hook_enter_mark(&hooked, &marker))
+    if (job_is_over())
+        steps_note_late_mark();
+    if (job_is_over() || !hook_enter_mark(&hooked, &marker))
         return;
     if (marker.early)
         early_marks_begin_step(marker.early);
@@ -50,7 +52,7 @@ EXPORTED void nvtxauto_v1_enable(int on)
     struct hooked hooked;
     struct marker marker;
 
-    if (!hook_enter_mark(&hooked, &marker))
+    if (job_is_over() || !hook_enter_mark(&hooked, &marker))
         return;
     ranges_enable(marker.ranges, on != 0);
     hook_leave_mark(&hooked);

@@ -20,6 +20,7 @@ describe_lib = static_library(
   'cudnn/shapes.c',
   'kernel_name.c',
   dependencies: [ranges_dep, vendor_headers_dep],
+  c_args: hot_args,
   gnu_symbol_visibility: 'hidden',
 )
 
@@ -27,6 +28,7 @@ subdir('pytorch')
 
 preload = shared_library(
   'nvtxauto',
+  'bindings.c',
   'collective.c',
   'cudnn/backend.c',
   'cudnn/legacy.c',
@@ -50,9 +52,11 @@ preload = shared_library(
   generated_hooks[1],
   link_with: describe_lib,
   dependencies: [ranges_dep, vendor_headers_dep],
+  c_args: hot_args,
   gnu_symbol_visibility: 'hidden',
   link_depends: generated_hooks[2],
   link_args: [
+    hot_link_args,
     '-Wl,--version-script=' + generated_hooks[2].full_path(),
     '-Wl,--exclude-libs=ALL',
     # The job holds our addresses for good.

@@ -7,22 +7,14 @@
 #include "interpose/linked.h"
 #include "ranges/memo.h"
 
-/* No page holds the code of two objects, so it stands for the object at no cost. */
-enum { PAGE_BITS = 12 };
-
 struct question {
     const char *name, *version;
     uintptr_t page;
 };
 
-struct answer {
-    void *_Atomic function;
-    atomic_uint epoch;
-};
-
 DEFINE_MEMO(linked_answers, 8192);
 DEFINE_MEMO(beside_answers, 1024);
-static atomic_uint epoch;
+atomic_uint resolve_epoch;
 
 /* The linker puts these around the library. */
 #pragma GCC visibility push(hidden)
@@ -70,13 +62,16 @@ static void *search_beside(const struct question *question, const void *neighbou
     return search.candidates == 1 ? search.function : NULL;
 }
 
-static void *remembered(struct memo *answers, const char *name, const char *version,
+/* Leaves `site`, if there is one, at the answer where that is kept. */
+static void *remembered(struct memo *answers, resolve_site *site, struct question question,
                         const void *address, void *search(const struct question *, const void *))
 {
-    struct question question = {name, version, (uintptr_t)address >> PAGE_BITS};
-    struct answer *answer = memo_find(answers, &question, sizeof question);
-    unsigned now = epoch;
+    question.page = (uintptr_t)address >> RESOLVE_PAGE_BITS;
 
+    struct resolved *answer = memo_find(answers, &question, sizeof question);
+    unsigned now = resolve_epoch;
+    if (site && answer)
+        *site = answer;
     if (answer && answer->epoch == now)
         return answer->function;
 
@@ -87,8 +82,8 @@ static void *remembered(struct memo *answers, const char *name, const char *vers
         answer->function = function;
         answer->epoch = now;
     } else if (lasts) {
-        memo_add(answers, &question, sizeof question, &(struct answer){function, now},
-                 sizeof *answer);
+        memo_add(answers, &question, sizeof question,
+                 &(struct resolved){question.page, function, now}, sizeof *answer);
     }
     errno = saved_errno;
     return function;
@@ -96,15 +91,17 @@ static void *remembered(struct memo *answers, const char *name, const char *vers
 
 void *resolve_linked(const char *name, const char *version, const void *caller)
 {
-    return remembered(&linked_answers, name, version, caller, search_linked);
+    struct question question = {.name = name, .version = version};
+    return remembered(&linked_answers, NULL, question, caller, search_linked);
 }
 
-void *resolve_beside(const char *name, const void *function)
+RARE void *resolve_beside_anew(resolve_site *site, const char *name, const void *function)
 {
-    return remembered(&beside_answers, name, NULL, function, search_beside);
+    struct question question = {.name = name};
+    return remembered(&beside_answers, site, question, function, search_beside);
 }
 
 void resolve_forget(void)
 {
-    epoch++;
+    resolve_epoch++;
 }

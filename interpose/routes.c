@@ -6,10 +6,11 @@
 
 #include "config/settings.h"
 #include "interpose/resolve.h"
+#include "ranges/hot.h"
 #include "ranges/log.h"
 
 struct slot {
-    _Alignas(SLOT_RECORD_BYTES) void *wrapper; /* first, for the stub */
+    _Alignas(SLOT_RECORD_BYTES) void *_Atomic target; /* first, for the stub */
     const struct hook *hook;
     void *_Atomic real; /* set last */
 };
@@ -18,6 +19,7 @@ _Static_assert(sizeof(struct slot) == SLOT_RECORD_BYTES, "the stubs index the sl
 /* Shared with the stubs. */
 PRELOAD_THREAD_LOCAL uint32_t route_number;
 struct slot route_slots[SLOT_COUNT];
+atomic_bool routes_are_bypassed;
 extern char route_slot_stubs[SLOT_COUNT][SLOT_STUB_BYTES];
 
 static atomic_size_t slots_claimed;
@@ -47,14 +49,16 @@ struct route route_taken(const void *caller)
         const struct slot *slot = &route_slots[number - FIRST_SLOT_ROUTE];
         return (struct route){slot->hook, slot->real};
     }
-    const struct hook *hook = &hooks[hook_exports[number].hook];
-    const char *version = library_versions[hook->library][hook_exports[number].version];
-    return (struct route){hook, resolve_linked(hook->name, version, caller)};
+    const struct binding *binding = bindings_find(number, caller);
+    if (binding)
+        return (struct route){binding->hook, binding->real};
+    return (struct route){&hooks[hook_exports[number].hook], bindings_resolve(number, caller)};
 }
 
 void *route_wrap(const struct hook *hook, void *real)
 {
-    if (!real || resolve_is_ours(real) || settings_disabled())
+    if (!real || resolve_is_ours(real) || settings_disabled() ||
+        (routes_are_bypassed && !hook->is_always_run))
         return real;
     for (size_t i = 0; i < slots_claimed && i < SLOT_COUNT; i++)
         if (route_slots[i].real == real && route_slots[i].hook == hook)
@@ -66,8 +70,19 @@ void *route_wrap(const struct hook *hook, void *real)
                  SLOT_COUNT);
         return real;
     }
-    route_slots[index].wrapper = hook->wrapper;
+    route_slots[index].target = hook->wrapper;
     route_slots[index].hook = hook;
     route_slots[index].real = real;
     return route_slot_stubs[index];
+}
+
+RARE void routes_bypass(void)
+{
+    if (routes_are_bypassed || atomic_exchange(&routes_are_bypassed, true))
+        return;
+    for (size_t i = 0; i < slots_claimed && i < SLOT_COUNT; i++) {
+        struct slot *slot = &route_slots[i];
+        if (slot->real && !slot->hook->is_always_run)
+            slot->target = slot->real;
+    }
 }

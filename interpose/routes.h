@@ -2,9 +2,12 @@
  *
  * A route is one address that we gave out for a hook: an exported symbol, or a slot that stands in
  * for what dlsym or cuGetProcAddress returned. Its stub leaves the route's number in a thread-local
- * and jumps to the hook's one wrapper, with the arguments untouched.
+ * and jumps to the hook's one wrapper, with the arguments untouched. Once no call will get a range
+ * any more, the stubs bypass the wrappers and jump to the real functions.
  */
 #pragma once
+
+#include "interpose/bindings.h"
 
 #define SLOT_COUNT 2048
 #define SLOT_STUB_BYTES 32
@@ -27,6 +30,7 @@ struct hook {
     const char *api; /* the name without _ptsz */
     void *wrapper;
     enum library library;
+    bool is_always_run; /* it serves more than the ranges, so it is never bypassed */
 };
 
 struct hook_export {
@@ -37,6 +41,7 @@ struct hook_export {
 extern const struct hook hooks[];
 extern const size_t hook_count;
 extern const struct hook_export hook_exports[];
+extern const size_t hook_export_count;
 extern const char *const library_versions[LIBRARY_COUNT][MAX_LIBRARY_VERSIONS];
 
 struct route {
@@ -53,7 +58,10 @@ const struct hook *route_find_hook(const char *name);
 /* The route by which this thread has just entered a wrapper. */
 struct route route_taken(const void *caller);
 
-/* An address that runs the hook and then `real`. Out of slots, or disabled, it is `real` itself. */
+/* An address that runs the hook and then `real`. With no slot or no need, it is `real` itself. */
 void *route_wrap(const struct hook *hook, void *real);
+
+/* For good. A call may still reach its wrapper, such as a library's first. */
+void routes_bypass(void);
 
 #endif

@@ -25,9 +25,10 @@ struct call {
     enum direction direction;
     uint64_t work;  /* FLOPs, or bytes for a collective; 0 when not known */
     uint64_t known; /* a bit for each field that has a value; the other values are garbage */
-    union call_value values[FIELD_COUNT];
     uintptr_t operands[CALL_OPERANDS]; /* addresses to compare, never to read; 0 when not known */
     struct origin origin;
+    struct identity *identity; /* from ranges_open on */
+    union call_value values[FIELD_COUNT];
 };
 
 static inline bool call_has(const struct call *call, enum field field)
@@ -120,18 +121,4 @@ static inline bool call_is_batched(const struct call *call)
 {
     return call->op == OP_GEMM && call_has(call, FIELD_BATCH) &&
            call->values[FIELD_BATCH].number > 1;
-}
-
-enum { CALL_KEY_WORDS = 1 + FIELD_COUNT };
-
-/* Writes the call's values of some fields as a key, and returns its length in words. Strings stand
- * in it by their addresses, which is sound since none is ever freed. */
-static inline size_t call_key(const struct call *call, uint64_t fields, uint64_t *key)
-{
-    size_t count = 0;
-
-    key[count++] = call->known & fields;
-    for (uint64_t left = call->known & fields; left; left &= left - 1)
-        key[count++] = (uint64_t)call->values[__builtin_ctzll(left)].number;
-    return count;
 }

@@ -92,7 +92,7 @@ static const struct candidate *choose_rule(const struct subject *subject, int64_
 
 const struct title *choice_apply(struct subject *subject)
 {
-    struct verdict *verdict = &subject->verdict;
+    struct verdict *verdict = subject->verdict;
     int64_t count = 0;
     const struct candidate *chosen = choose_rule(subject, &count);
 

@@ -8,6 +8,7 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "ranges/hot.h"
 #include "ranges/log.h"
 #include "ranges/match.h"
 #include "ranges/nvtx.h"
@@ -15,7 +16,7 @@
 #include "ranges/tally.h"
 #include "ranges/window.h"
 
-enum state { UNSTARTED, STARTING, STARTING_SLOWLY, ANNOTATING, FORWARDING };
+enum state { UNSTARTED, STARTING, STARTING_SLOWLY, ANNOTATING, PAST_WINDOW, FORWARDING };
 enum { MAX_WAIT_MS = 3000 };
 
 static _Atomic enum state state;
@@ -139,7 +140,7 @@ static void wait_for_starter(void)
     atomic_compare_exchange_strong(&state, &starting, STARTING_SLOWLY);
 }
 
-__attribute__((cold, noinline)) static enum state start_once(void)
+RARE static enum state start_once(void)
 {
     enum state unstarted = UNSTARTED;
     int saved_errno = errno, cancel_state;
@@ -163,5 +164,15 @@ const struct job *job_get(void)
 
     if (now == UNSTARTED || now == STARTING)
         now = start_once();
-    return now == ANNOTATING ? &job : NULL;
+    return now == ANNOTATING || now == PAST_WINDOW ? &job : NULL;
+}
+
+void job_end(void)
+{
+    state = PAST_WINDOW;
+}
+
+bool job_is_over(void)
+{
+    return state > ANNOTATING;
 }

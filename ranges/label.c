@@ -1,6 +1,12 @@
 #include "ranges/label.h"
 
+#include "ranges/identity.h"
 #include "ranges/memo.h"
+
+struct label {
+    uint64_t style;
+    struct nvtx_range range;
+};
 
 /* Bounds our memory and the tool's when shapes never repeat. Later calls are labelled each time. */
 DEFINE_MEMO(labels, 16384);
@@ -37,25 +43,39 @@ static struct nvtx_range *make_label(const struct call *call, const struct surro
     return &room->range;
 }
 
+/* All of the surroundings but the domain. */
+static uint64_t style_of(const struct surroundings *around)
+{
+    return (uint64_t)around->color << 8 | (uint64_t)around->pass << 1 | around->work_counted;
+}
+
+RARE static const struct nvtx_range *add_label(const struct call *call,
+                                               const struct surroundings *around,
+                                               struct label_room *room, const uint64_t key[3])
+{
+    struct nvtx_range *range = make_label(call, around, room);
+
+    if (call->identity->is_kept && !memo_is_full(&labels))
+        nvtx_register(range);
+    if (!range->registered_name) /* so it needs the room */
+        return range;
+
+    struct label label = {style_of(around), *range};
+    const struct label *kept = memo_add(&labels, key, 3 * sizeof *key, &label, sizeof label);
+    if (!call->identity->first_labels[around->pass])
+        call->identity->first_labels[around->pass] = kept;
+    return range;
+}
+
 const struct nvtx_range *label_of(const struct call *call, const struct surroundings *around,
                                   struct label_room *room)
 {
-    static const uint64_t unshown =
-        CALL_BIT(THREAD) | CALL_BIT(MODULE) | CALL_BIT(PASS) | CALL_BIT(RANK);
-    uint64_t key[3 + CALL_KEY_WORDS];
+    const struct label *label = call->identity->first_labels[around->pass];
 
-    key[0] = (uintptr_t)around->domain;
-    key[1] = (uint64_t)around->color << 8 | (uint64_t)around->pass << 1 | around->work_counted;
-    key[2] = call->work;
-    size_t key_size = (3 + call_key(call, ~unshown, key + 3)) * sizeof *key;
-    const struct nvtx_range *known = memo_find(&labels, key, key_size);
-    if (known)
-        return known;
+    if (label && label->style == style_of(around) && label->range.domain == around->domain)
+        return &label->range;
 
-    struct nvtx_range *range = make_label(call, around, room);
-    if (!memo_is_full(&labels))
-        nvtx_register(range);
-    if (range->registered_name) /* else it needs the room */
-        memo_add(&labels, key, key_size, range, sizeof *range);
-    return range;
+    uint64_t key[] = {(uintptr_t)call->identity, (uintptr_t)around->domain, style_of(around)};
+    label = memo_find_words(&labels, key, COUNT_OF(key));
+    return label ? &label->range : add_label(call, around, room, key);
 }

@@ -8,7 +8,8 @@
 void log_set_level(enum log_level level);
 bool log_wants(enum log_level level);
 
-__attribute__((format(printf, 2, 3))) void log_line(enum log_level level, const char *format, ...);
+__attribute__((cold, format(printf, 2, 3))) void log_line(enum log_level level, const char *format,
+                                                          ...);
 
 #define LOG_ONCE(level, ...)                                                                       \
     do {                                                                                           \

@@ -1,6 +1,7 @@
 #include "ranges/marks.h"
 
 #include "ranges/blocks.h"
+#include "ranges/job.h"
 #include "ranges/log.h"
 #include "ranges/memo.h"
 
@@ -67,6 +68,8 @@ void marks_end_step(struct marks *marks, bool is_exact)
 {
     size_t count = marks_shown(marks), stale = 0;
 
+    if (job_is_over()) /* their ends are no longer heard */
+        return;
     while (stale < count &&
            (is_exact || marks->open[stale].has_main_call || marks->open[stale].has_met_step))
         report(marks->open[stale++].name);

@@ -3,21 +3,16 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { NEAR_PROBES = 4, ENTRY_ALIGNMENT = 16, BLOCK_SIZE = 64 << 10, CACHE_LINE = 64 };
+enum { BLOCK_SIZE = 64 << 10 };
 
 /* Entries of all tables lie in the order of their first use, which is how each step uses them. */
 struct block {
     atomic_size_t used;
     struct block *previous; /* for leak checkers */
-    _Alignas(ENTRY_ALIGNMENT) char bytes[BLOCK_SIZE];
+    _Alignas(MEMO_ALIGNMENT) char bytes[BLOCK_SIZE];
 };
 
 static struct block *_Atomic latest_block;
-
-struct memo_entry {
-    uint32_t hash, key_size;
-    uint64_t words[]; /* the key, padded to a whole word, then the value */
-};
 
 static size_t words_in(size_t bytes)
 {
@@ -40,15 +35,15 @@ uint64_t memo_hash(const void *bytes, size_t size)
 
 static void *allocate(size_t size)
 {
-    size = (size + ENTRY_ALIGNMENT - 1) / ENTRY_ALIGNMENT * ENTRY_ALIGNMENT;
+    size = (size + MEMO_ALIGNMENT - 1) / MEMO_ALIGNMENT * MEMO_ALIGNMENT;
     if (size > BLOCK_SIZE / 8)
-        return aligned_alloc(ENTRY_ALIGNMENT, size);
+        return aligned_alloc(MEMO_ALIGNMENT, size);
 
     struct block *block = latest_block;
     size_t at = block ? atomic_fetch_add(&block->used, size) : BLOCK_SIZE;
     if (at + size <= BLOCK_SIZE)
         return block->bytes + at;
-    block = aligned_alloc(ENTRY_ALIGNMENT, sizeof *block);
+    block = aligned_alloc(MEMO_ALIGNMENT, sizeof *block);
     if (!block)
         return NULL;
     block->used = size;
@@ -56,31 +51,10 @@ static void *allocate(size_t size)
     return block->bytes;
 }
 
-/* It spares most other keys' entries a visit. */
-static uintptr_t tag_of(uint32_t hash)
-{
-    return hash >> 28;
-}
-
 static void *value_if_key(uintptr_t slot, uint32_t hash, const void *key, size_t size)
 {
-    struct memo_entry *entry = (void *)(slot - tag_of(hash)); // NOLINT(performance-no-int-to-ptr)
-
-    if (slot % ENTRY_ALIGNMENT != tag_of(hash) || entry->hash != hash || entry->key_size != size ||
-        memcmp(entry->words, key, size) != 0)
-        return NULL;
-    uint64_t *value = entry->words + words_in(size);
-    for (size_t line = 1; line <= 3; line++)
-        __builtin_prefetch((char *)value + line * CACHE_LINE);
-    return value;
-}
-
-/* A key's slots come in one order for all threads, and none is ever emptied. */
-static _Atomic uintptr_t *slot_at(struct memo *memo, uint32_t hash, size_t probe)
-{
-    if (probe < NEAR_PROBES)
-        return &memo->slots[(hash % MEMO_NEAR_SLOTS) ^ probe];
-    return &memo->slots[MEMO_NEAR_SLOTS + ((hash + probe) & (memo->far_count - 1))];
+    struct memo_entry *entry = memo_entry_in(slot, hash, size);
+    return entry && memcmp(entry->words, key, size) == 0 ? entry->words + words_in(size) : NULL;
 }
 
 void *memo_find(struct memo *memo, const void *key, size_t key_size)
@@ -88,7 +62,7 @@ void *memo_find(struct memo *memo, const void *key, size_t key_size)
     uint32_t hash = (uint32_t)memo_hash(key, key_size);
 
     for (size_t probe = 0;; probe++) {
-        uintptr_t slot = *slot_at(memo, hash, probe);
+        uintptr_t slot = *memo_slot(memo, hash, probe);
         void *value = slot ? value_if_key(slot, hash, key, key_size) : NULL;
         if (value || !slot)
             return value;
@@ -117,8 +91,8 @@ void *memo_add(struct memo *memo, const void *key, size_t key_size, const void *
 
     for (size_t probe = 0;; probe++) {
         uintptr_t other = 0;
-        if (atomic_compare_exchange_strong(slot_at(memo, added->hash, probe), &other,
-                                           (uintptr_t)added + tag_of(added->hash)))
+        if (atomic_compare_exchange_strong(memo_slot(memo, added->hash, probe), &other,
+                                           (uintptr_t)added + memo_tag(added->hash)))
             return stored; // NOLINT(clang-analyzer-unix.Malloc): the slot owns it
         void *earlier = value_if_key(other, added->hash, key, key_size);
         if (earlier)

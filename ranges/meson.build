@@ -8,6 +8,7 @@ format_lib = static_library(
   'memo.c',
   'text.c',
   dependencies: [config_dep, demangler_dep],
+  c_args: hot_args,
   gnu_symbol_visibility: 'hidden',
 )
 format_dep = declare_dependency(link_with: format_lib, dependencies: config_dep)
@@ -18,6 +19,7 @@ ranges_lib = static_library(
   'choice.c',
   'foresight.c',
   'globs.c',
+  'identity.c',
   'job.c',
   'label.c',
   'marks.c',
@@ -45,6 +47,7 @@ ranges_lib = static_library(
   'track/traits.c',
   'window.c',
   dependencies: [format_dep, vendor_headers_dep, glibc_dep],
+  c_args: hot_args,
   gnu_symbol_visibility: 'hidden',
 )
 ranges_dep = declare_dependency(link_with: ranges_lib, dependencies: [format_dep, glibc_dep])

@@ -2,6 +2,7 @@
 
 #include "ranges/blocks.h"
 #include "ranges/choice.h"
+#include "ranges/identity.h"
 #include "ranges/track/boundaries.h"
 #include "ranges/track/followers.h"
 #include "ranges/track/passes.h"
@@ -21,7 +22,7 @@ static void follow_track(struct subject *subject)
     passes_settle(track, subject->call, reading);
     if (reading->pass != pass)
         choice_look_up(subject);
-    subject->verdict.step_change = track->step_change;
+    subject->verdict->step_change = track->step_change;
     track->step_change = (struct step_change){0};
 }
 
@@ -41,7 +42,7 @@ static bool can_join(const struct owner *owner, const struct origin *origin)
 static void place_layer(struct subject *subject, const struct title *rule_block)
 {
     const struct origin *origin = &subject->call->origin;
-    struct owner *owner = &subject->verdict.owner;
+    struct owner *owner = &subject->verdict->owner;
     struct track *track = subject->track;
 
     if (track && owner->layer != track->last_owner.layer)
@@ -63,7 +64,7 @@ static void name_forward(struct subject *subject, const struct title *rule_block
 {
     const struct origin *origin = &subject->call->origin;
     const struct reading *reading = subject->reading;
-    struct verdict *verdict = &subject->verdict;
+    struct verdict *verdict = subject->verdict;
     struct owner *owner = &verdict->owner;
     struct track *track = subject->track;
     struct layer *layer = reading->role == ROLE_FORWARD ? reading->forward->layer : NULL;
@@ -106,7 +107,7 @@ static void name_gradient(struct subject *subject)
 {
     const struct origin *origin = &subject->call->origin;
     const struct reading *reading = subject->reading;
-    struct verdict *verdict = &subject->verdict;
+    struct verdict *verdict = subject->verdict;
     struct module_titles *module = visible_module(origin);
     const struct owner *found = reading->forward ? &reading->forward->owner : NULL;
 
@@ -136,10 +137,10 @@ static void name_gradient(struct subject *subject)
 static void place_ruled(struct subject *subject, const struct title *rule_block)
 {
     const struct origin *origin = &subject->call->origin;
-    struct owner *owner = &subject->verdict.owner;
+    struct owner *owner = &subject->verdict->owner;
     struct module_titles *module = visible_module(origin);
 
-    if (module && subject->verdict.is_owners_gradient) {
+    if (module && subject->verdict->is_owners_gradient) {
         owner->blocks = module->last_blocks;
         owner->block_run = origin->visits[0];
     } else {
@@ -150,7 +151,7 @@ static void place_ruled(struct subject *subject, const struct title *rule_block)
 
 static void name_call(struct subject *subject)
 {
-    struct verdict *verdict = &subject->verdict;
+    struct verdict *verdict = subject->verdict;
     struct marks *marks = &subject->namer->marks;
     const struct title *rule_block = choice_apply(subject);
 
@@ -190,13 +191,15 @@ static void adopt_accumulation(struct namer *namer, struct origin *origin, unsig
     }
 }
 
-struct verdict naming_decide(struct namer *namer, const struct job *job, struct call *call)
+const struct verdict *naming_decide(struct namer *namer, const struct job *job, struct call *call)
 {
-    struct subject subject = {namer, job, call, .reading = &namer->reading};
-    struct reading *reading = subject.reading;
+    struct reading *reading = &namer->reading;
+    struct verdict *verdict = &namer->verdict;
+    struct subject subject = {namer, job, call, .reading = reading, .verdict = verdict};
 
-    *reading = (struct reading){0};
-    traits_of(&reading->traits, call);
+    *verdict = (struct verdict){0};
+    *reading = (struct reading){.traits = call->identity->traits};
+    traits_add_addresses(&reading->traits, call);
     adopt_accumulation(namer, &call->origin, reading->traits.hints);
     if (job->needs_module_names && call->origin.module)
         call_set_text(call, FIELD_MODULE, call->origin.module->name);
@@ -208,10 +211,9 @@ struct verdict naming_decide(struct namer *namer, const struct job *job, struct 
         reading->role = reading->traits.kind ? ROLE_UNPAIRED : ROLE_MINOR;
         choice_look_up(&subject);
     }
-    subject.verdict.pass = reading->pass;
-    subject.verdict.token = reading->traits.token;
+    verdict->pass = reading->pass;
     name_call(&subject);
     pool_unlock(&namer->seat);
-    call_set_text(call, FIELD_PASS, pass_names[subject.verdict.pass]);
-    return subject.verdict;
+    call_set_text(call, FIELD_PASS, pass_names[verdict->pass]);
+    return verdict;
 }

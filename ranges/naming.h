@@ -12,20 +12,20 @@ struct verdict {
     bool is_owners_gradient;          /* the owner's titles are those of the forward pass */
     const struct rule *rule;          /* or NULL */
     const struct nvtx_domain *domain; /* a rule's own for the call, or NULL */
-    uint32_t token;
     struct step_change step_change;
 };
 
 /* A thread's own. All zeros at first. */
 struct namer {
     struct seat seat;
-    struct marks marks;
-    struct ruling_room room;
     struct reading reading;
+    struct verdict verdict;
     uint32_t runs;                        /* for calls that have no track */
     const struct module *gradient_module; /* of the latest call, if that was a gradient */
     uint32_t gradient_visits[MODULE_MAX_DEPTH + 1];
+    struct marks marks;
+    struct ruling_room room;
 };
 
-/* Adds the module, the pass and `nth` to `call`. */
-struct verdict naming_decide(struct namer *namer, const struct job *job, struct call *call);
+/* Adds the module, the pass and `nth` to `call`. The verdict lasts until the next call. */
+const struct verdict *naming_decide(struct namer *namer, const struct job *job, struct call *call);

@@ -8,6 +8,8 @@
 #include <time.h>
 #include <unistd.h>
 
+#include "ranges/hot.h"
+
 enum { MAX_THREADS = 256, CACHE_LINE = 64, MAX_YIELDS = 4096 };
 
 static const int64_t max_wait_ns = 200000, patience_ns = 5000000000;
@@ -32,7 +34,7 @@ static int64_t now_ns(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
-static struct presence_slot *take_slot(void)
+RARE static struct presence_slot *take_slot(void)
 {
     for (size_t i = 0; i < MAX_THREADS; i++) {
         if (slots[i].is_taken || atomic_exchange(&slots[i].is_taken, true))
@@ -46,7 +48,7 @@ static struct presence_slot *take_slot(void)
 
 /* It is mostly shut for microseconds, but for a second while nsys stops. The bare system call is
  * no cancellation point. */
-static void wait_for_gate(void)
+RARE static void wait_for_gate(void)
 {
     for (int tries = 0; gatekeeper; tries++) {
         if (tries < MAX_YIELDS)
@@ -130,6 +132,14 @@ bool presence_is_clear(const struct presence *presence)
 
     for (size_t i = 0; i < slots_used; i++)
         if (&slots[i] != presence->slot && !has_left(&slots[i], &deadline))
+            return false;
+    return true;
+}
+
+bool presence_is_alone(const struct presence *presence)
+{
+    for (size_t i = 0; i < slots_used; i++)
+        if (&slots[i] != presence->slot && slots[i].passages % 2)
             return false;
     return true;
 }

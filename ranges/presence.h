@@ -29,5 +29,8 @@ void presence_abandon_gate(void);
  * thread that has stayed for seconds no longer counts. */
 bool presence_is_clear(const struct presence *presence);
 
+/* The same with no wait, and however long a thread has stayed. */
+bool presence_is_alone(const struct presence *presence);
+
 /* In a forked child. */
 void presence_forget(void);

@@ -17,7 +17,7 @@ static atomic_bool is_switched_off;
 static _Thread_local __attribute__((tls_model("initial-exec"))) struct ranges_thread *current;
 
 /* A lasting copy of the calling thread's name, or NULL. */
-static const char *current_thread_name(void)
+RARE static const char *current_thread_name(void)
 {
     char name[16] = "";
 
@@ -67,13 +67,18 @@ static void watch_process(void)
     pthread_atfork(NULL, NULL, start_child);
 }
 
-static struct ranges_thread *begin_work(struct ranges_thread *thread)
+RARE static void make_current(struct ranges_thread *thread)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
 
-    if (current != thread)
-        pthread_once(&once, watch_process);
+    pthread_once(&once, watch_process);
     current = thread;
+}
+
+static struct ranges_thread *begin_work(struct ranges_thread *thread)
+{
+    if (current != thread)
+        make_current(thread);
     thread->is_at_work = true;
     return thread;
 }
@@ -87,11 +92,9 @@ static void end_work(struct ranges_thread **thread)
 #define AT_WORK(thread)                                                                            \
     __attribute__((cleanup(end_work), unused)) struct ranges_thread *worker = begin_work(thread)
 
-static void change_step(struct ranges_thread *thread, const struct job *job,
-                        struct step_change change)
+RARE static void change_step(struct ranges_thread *thread, const struct job *job,
+                             struct step_change change)
 {
-    if (!change.rank && !steps_are_due())
-        return;
     close_spans_to(thread, 0);
     if (change.rank)
         steps_change(job, &thread->presence, change);
@@ -102,29 +105,34 @@ static void change_step(struct ranges_thread *thread, const struct job *job,
 static const struct rule *place_outermost(struct ranges_thread *thread, const struct job *job,
                                           struct call *call, struct open_call *open)
 {
-    struct verdict verdict = naming_decide(&thread->namer, job, call);
+    const struct verdict *verdict = naming_decide(&thread->namer, job, call);
     struct path *path = &thread->path;
-    bool is_disabled = (verdict.rule && verdict.rule->disabled) || verdict.owner.is_hidden;
+    bool is_disabled = (verdict->rule && verdict->rule->disabled) || verdict->owner.is_hidden;
 
-    change_step(thread, job, verdict.step_change);
+    if (verdict->step_change.rank || steps_are_due())
+        change_step(thread, job, verdict->step_change);
     presence_enter(&thread->presence);
     *open = (struct open_call){
         .hides_all =
             is_disabled || (is_switched_off && !job->is_being_learned) || !steps_are_shown(),
-        .inside = {.domain = verdict.domain, .pass = verdict.pass},
+        .inside = {.domain = verdict->domain, .pass = verdict->pass},
         .module = call->origin.module,
     };
 
     bool rehearses = open->hides_all && steps_are_shown_next();
+    uint32_t token = call->identity->traits.token;
     path->length = 0;
     if (!open->hides_all || (rehearses && !is_disabled))
-        path_lay(path, &verdict, &call->origin, &thread->namer.marks);
-    (rehearses ? spans_rehearse : spans_open)(&thread->spans, path, verdict.token, steps_serial());
-    if (!verdict.domain && verdict.owner.layer && path->length)
+        path_lay(path, verdict, &call->origin, &thread->namer.marks);
+    if (rehearses)
+        spans_rehearse(&thread->spans, path, token, steps_serial());
+    else
+        spans_open(&thread->spans, path, token, steps_serial());
+    if (!verdict->domain && verdict->owner.layer && path->length)
         open->inside.domain = path->spans[path->length - 1].title->range.domain;
-    else if (!verdict.domain)
-        open->inside.domain = nvtx_domain_of_pass(verdict.pass);
-    return verdict.rule;
+    else if (!verdict->domain)
+        open->inside.domain = nvtx_domain_of_pass(verdict->pass);
+    return verdict->rule;
 }
 
 static const struct rule *place_inner(struct ranges_thread *thread, const struct job *job,
@@ -155,13 +163,14 @@ void ranges_open(struct ranges_thread *thread, const struct job *job, struct cal
     struct open_call *open = &thread->open[thread->depth];
 
     AT_WORK(thread);
+    call->identity = identity_of(call, &thread->spare_identity);
     if (job->needs_thread_names && !thread->name)
         thread->name = current_thread_name();
     call_set_text(call, FIELD_THREAD, thread->name);
     call_set_number(call, FIELD_RANK, job->rank);
 
-    const struct rule *rule =
-        (thread->depth ? place_inner : place_outermost)(thread, job, call, open);
+    const struct rule *rule = thread->depth ? place_inner(thread, job, call, open)
+                                            : place_outermost(thread, job, call, open);
     if (rule)
         tally_match(rule);
     if (log_wants(LOG_INFO))

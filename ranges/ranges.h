@@ -1,6 +1,7 @@
 /* Opens and closes the ranges around one thread's calls. */
 #pragma once
 
+#include "ranges/identity.h"
 #include "ranges/label.h"
 #include "ranges/naming.h"
 #include "ranges/spans.h"
@@ -21,9 +22,10 @@ struct ranges_thread {
     const char *name;
     struct presence presence;
     struct namer namer;
-    struct label_room label_room;
     struct path path;
     struct spans spans;
+    struct identity spare_identity;
+    struct label_room label_room;
 };
 
 /* Adds its place in the job to `call`. The caller keeps within RANGES_MAX_DEPTH. */

@@ -2,12 +2,15 @@
 
 #include <stdlib.h>
 
+#include "ranges/identity.h"
 #include "ranges/memo.h"
 
 /* These bound our memory when shapes never repeat. Later calls are worked out each time. */
 DEFINE_MEMO(known_candidates, 16384);
 DEFINE_MEMO(rulings, 32768);
-enum { MAX_CANDIDATE_BYTES = 4 << 20 };
+enum { MAX_CANDIDATE_BYTES = 4 << 20, KEY_WORDS = 4 };
+
+static const struct candidates none;
 
 static struct candidate candidate_of(const struct rule *rule)
 {
@@ -42,20 +45,13 @@ static void find_candidates(struct candidates *found, const struct rules *rules,
     }
 }
 
-const struct candidates *ruling_candidates(const struct rules *rules, const struct call *call,
-                                           bool is_outermost, struct ruling_room *room)
+RARE static const struct candidates *add_candidates(const struct rules *rules,
+                                                    const struct call *call, bool is_outermost,
+                                                    struct ruling_room *room, const uint64_t *key)
 {
-    static const struct candidates none;
     static atomic_size_t kept_bytes;
-    uint64_t key[1 + CALL_KEY_WORDS];
+    const struct candidates *known = NULL;
 
-    if (!rules->count)
-        return &none;
-    key[0] = is_outermost;
-    size_t key_size = (1 + call_key(call, UINT64_MAX, key + 1)) * sizeof *key;
-    const struct candidates *known = memo_find(&known_candidates, key, key_size);
-    if (known)
-        return known;
     if (!room->candidates)
         room->candidates = malloc(sizeof none + rules->count * sizeof *none.list);
     if (!room->candidates)
@@ -65,15 +61,29 @@ const struct candidates *ruling_candidates(const struct rules *rules, const stru
     find_candidates(found, rules, call, is_outermost);
     size_t size = sizeof none + found->count * sizeof *none.list;
     found->is_kept = true;
-    if (kept_bytes < MAX_CANDIDATE_BYTES)
-        known = memo_add(&known_candidates, key, key_size, found, size);
-    kept_bytes += known ? size : 0;
+    if (call->identity->is_kept && kept_bytes < MAX_CANDIDATE_BYTES)
+        known = memo_add(&known_candidates, key, KEY_WORDS * sizeof *key, found, size);
+    if (known)
+        kept_bytes += size;
     found->is_kept = false;
     return known ? known : found;
 }
 
-static struct ruling decide(const struct rule *rule, const struct call *call, int64_t count,
-                            enum pass pass, struct looks_room *room)
+const struct candidates *ruling_candidates(const struct rules *rules, const struct call *call,
+                                           bool is_outermost, struct ruling_room *room)
+{
+    if (!rules->count)
+        return &none;
+
+    uint64_t key[KEY_WORDS] = {
+        (uintptr_t)call->identity | is_outermost, (uintptr_t)call_text(call, FIELD_PASS),
+        (uintptr_t)call_text(call, FIELD_THREAD), (uintptr_t)call_text(call, FIELD_MODULE)};
+    return memo_find_words(&known_candidates, key, KEY_WORDS)
+               ?: add_candidates(rules, call, is_outermost, room, key);
+}
+
+RARE static struct ruling decide(const struct rule *rule, const struct call *call, int64_t count,
+                                 enum pass pass, struct looks_room *room)
 {
     struct filling filling = match_filling(rule, call, count);
     struct looks looks = match_looks(&rule->layer, &filling, room);
@@ -99,7 +109,8 @@ struct ruling ruling_of(const struct candidates *candidates, const struct candid
                         struct ruling_room *room)
 {
     uint64_t key[] = {(uintptr_t)chosen, (uint64_t)count, pass};
-    const struct ruling *known = candidates->is_kept ? memo_find(&rulings, key, sizeof key) : NULL;
+    const struct ruling *known =
+        candidates->is_kept ? memo_find_words(&rulings, key, COUNT_OF(key)) : NULL;
 
     if (known)
         return *known;

@@ -2,6 +2,7 @@
 
 #include <stdatomic.h>
 
+#include "ranges/log.h"
 #include "ranges/match.h"
 #include "ranges/nvtx.h"
 #include "ranges/window.h"
@@ -27,9 +28,13 @@ static const struct presence *_Atomic beginner; /* of the last step */
 static _Atomic uint32_t serial;
 static _Atomic int64_t current_step;
 static atomic_int captures;
+static atomic_bool has_ended_unmarked;
 
 /* After this many steps in a row from one thread, the others are taken to have stopped. */
 enum { STEPS_TO_BE_ALONE = 8 };
+
+/* A loop that goes on this long past the window is taken to be no evaluation before training. */
+enum { STEPS_TO_BE_THE_MAIN_LOOP = 10000 };
 
 static void start_range(struct open_range *open, enum level level, const char *name, int64_t number)
 {
@@ -145,13 +150,35 @@ static void begin_step(const struct job *job, const struct presence *presence,
     window_step_begins(step);
 }
 
+/* Once the numbers cannot start again, the calls need no longer be followed. */
+static void end_job_if_past_window(const struct job *job, const struct presence *presence,
+                                   struct step_change change)
+{
+    bool is_final = change.rank == RANK_GIVEN || change.follows_update;
+
+    if (!window_is_past(current_step - (is_final ? 0 : STEPS_TO_BE_THE_MAIN_LOOP)) || captures ||
+        job->is_being_learned || log_wants(LOG_INFO) || !presence_is_alone(presence))
+        return;
+    has_several_beginners = true;
+    has_ended_unmarked = change.rank < RANK_GIVEN;
+    job_end();
+}
+
+void steps_note_late_mark(void)
+{
+    if (has_ended_unmarked)
+        LOG_ONCE(LOG_WARN, "the job marks its steps only after the window, which held steps that "
+                           "were found from the calls; call nvtxauto_step from the first step on");
+}
+
 void steps_change(const struct job *job, struct presence *presence, struct step_change change)
 {
     presence_shut_gate();
-    if (change.rank >= steps.rank && !steps.is_finished &&
+    if (change.rank >= steps.rank && !steps.is_finished && !job_is_over() &&
         (change.rank > RANK_INFERENCE || !job->rules.no_inference_steps)) {
         if (change.count) {
             begin_step(job, presence, change);
+            end_job_if_past_window(job, presence, change);
         } else if (change.pauses && !has_several_beginners) {
             end_range(&steps.step);
             steps.is_paused = true;

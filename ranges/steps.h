@@ -17,9 +17,10 @@ enum step_rank {
 /* All zeros is no change. */
 struct step_change {
     enum step_rank rank;
-    int64_t count; /* steps that have begun; more than one where they were found late */
-    bool pauses;   /* the step is over, and what follows is in none */
-    bool corrects; /* the steps of this rank so far were not steps */
+    int64_t count;       /* steps that have begun; more than one where they were found late */
+    bool pauses;         /* the step is over, and what follows is in none */
+    bool corrects;       /* the steps of this rank so far were not steps */
+    bool follows_update; /* so no better evidence can come from the calls */
 };
 
 /* The calling thread has no range open. */
@@ -40,6 +41,9 @@ bool steps_are_shown_next(void);
 
 /* Whether a range may stay open between calls: no step is likely to begin meanwhile. */
 bool steps_allow_holding(const struct presence *presence, bool serves_gradients);
+
+/* For a step that the job marks once the job is over. */
+void steps_note_late_mark(void);
 
 bool steps_have_begun(void);
 bool steps_have_capture(void);

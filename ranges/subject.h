@@ -10,7 +10,7 @@ struct subject {
     struct track *track; /* or NULL */
     struct reading *reading;
     const struct candidates *candidates;
-    struct verdict verdict;
+    struct verdict *verdict;
 };
 
 static inline bool subject_goes_forward(const struct subject *subject)

@@ -105,7 +105,7 @@ void tally_block(const struct block *block, bool has_ended)
     note(rules->count + (size_t)(block - rules->blocks), has_ended ? ENDED : MATCHED);
 }
 
-void tally_call(const struct call *call, const struct rule *rule, size_t depth)
+RARE void tally_call(const struct call *call, const struct rule *rule, size_t depth)
 {
     count_api(call_text(call, FIELD_API));
     if (log_wants(LOG_DEBUG))
@@ -136,6 +136,7 @@ static const char *block_trouble(unsigned fate)
 
 static void log_fates(const struct rules *rules, const char *path)
 {
+    const char *when = job_is_over() ? " (up to the end of the step window)" : "";
     size_t warnings = 0, matches = 0;
 
     for (size_t i = 0; i < rules->count + rules->block_count; i++) {
@@ -144,16 +145,16 @@ static void log_fates(const struct rules *rules, const char *path)
         int line = rule ? rule->line : rules->blocks[i - rules->count].line;
         matches += rule && fates[i] & MATCHED;
         if (trouble)
-            log_line(warnings++ < MAX_WARNINGS ? LOG_WARN : LOG_INFO, "%s:%d: %s", path, line,
-                     trouble);
+            log_line(warnings++ < MAX_WARNINGS ? LOG_WARN : LOG_INFO, "%s:%d: %s%s", path, line,
+                     trouble, when);
         else if (rule && !(fates[i] & MATCHED))
             log_line(LOG_INFO, "%s:%d: this rule never matched%s", path, line,
                      rule->layer.name ? " an outermost call" : "");
     }
     if (rules->count && !matches && !warnings)
         log_line(LOG_WARN,
-                 "no rule in %s matched any call; NVTXAUTO_LOG=debug shows the calls' fields",
-                 path);
+                 "no rule in %s matched any call%s; NVTXAUTO_LOG=debug shows the calls' fields",
+                 path, when);
 }
 
 __attribute__((destructor)) static void log_counts(void)

@@ -35,7 +35,7 @@ bool window_holds(int64_t step)
     return step_window_holds(window, step);
 }
 
-static bool window_is_past(int64_t step)
+bool window_is_past(int64_t step)
 {
     return step_window_is_past(window, step);
 }

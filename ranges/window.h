@@ -8,6 +8,7 @@ void window_start(const struct job *job);
 
 /* Whether calls in that step get ranges. Step 0 stands for all before it too. */
 bool window_holds(int64_t step);
+bool window_is_past(int64_t step);
 
 /* The next four are never called at once. */
 

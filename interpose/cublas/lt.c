@@ -29,6 +29,17 @@ static bool read_layout(struct hooked *hooked, cublasLtMatrixLayout_t from, stru
            READ(get, from, CUBLASLT_MATRIX_LAYOUT_COLS, layout->columns);
 }
 
+/* Reads are most of the cost of a call, so an input gives only what is needed. */
+static bool read_input(struct hooked *hooked, cublasLtMatrixLayout_t from, uint32_t *type,
+                       cublasLtMatrixLayoutAttribute_t axis, uint64_t *size)
+{
+    __typeof__(cublasLtMatrixLayoutGetAttribute) *get =
+        REAL_GETTER(hooked, cublasLtMatrixLayoutGetAttribute);
+
+    return get && from && READ(get, from, CUBLASLT_MATRIX_LAYOUT_TYPE, *type) &&
+           (!size || READ(get, from, axis, *size));
+}
+
 static bool read_operation(struct hooked *hooked, cublasLtMatmulDesc_t from,
                            struct operation *operation)
 {
@@ -98,17 +109,22 @@ void describe_lt_matmul(struct hooked *hooked, cublasLtMatmulDesc_t operation,
                         cublasLtMatrixLayout_t d)
 {
     struct operation how;
-    struct layout left, right, result;
+    struct layout result;
+    uint32_t type_a, type_b;
+    uint64_t k;
 
     describe_op(hooked, OP_GEMM, DIRECTION_UNKNOWN);
-    if (!read_operation(hooked, operation, &how) || !read_layout(hooked, a, &left) ||
-        !read_layout(hooked, b, &right) || !read_layout(hooked, d, &result))
+    if (!read_operation(hooked, operation, &how))
+        return;
+    cublasLtMatrixLayoutAttribute_t summed =
+        how.transpose_a == CUBLAS_OP_N ? CUBLASLT_MATRIX_LAYOUT_COLS : CUBLASLT_MATRIX_LAYOUT_ROWS;
+    if (!read_input(hooked, a, &type_a, summed, &k) ||
+        !read_input(hooked, b, &type_b, summed, NULL) || !read_layout(hooked, d, &result))
         return;
 
-    uint64_t k = how.transpose_a == CUBLAS_OP_N ? left.columns : left.rows;
     bool sized = has_one_shape(hooked, d);
     gemm_describe_problem(
-        &hooked->call, gemm_types(left.type, right.type, result.type, how.compute),
+        &hooked->call, gemm_types(type_a, type_b, result.type, how.compute),
         transpose_pair_name(how.transpose_a, how.transpose_b), sized ? (int64_t)result.rows : NONE,
         sized ? (int64_t)result.columns : NONE, sized ? (int64_t)k : NONE, result.batch);
     describe_epilogue(&hooked->call, how.epilogue);

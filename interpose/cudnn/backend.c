@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "interpose/cudnn/operations.h"
-#include "ranges/job.h"
 #include "ranges/memo.h"
 
 /* XLA and others save a plan as JSON and load it into a new descriptor. The text is only a key. */
@@ -16,11 +15,9 @@ static uintptr_t key_of(cudnnBackendDescriptor_t descriptor)
 
 static bool get_description(cudnnBackendDescriptor_t descriptor, struct description *description)
 {
-    records_lock();
     const struct record *record = records_find(key_of(descriptor), RECORD_CALL);
     if (record)
         *description = record->description;
-    records_unlock();
     return record != NULL;
 }
 
@@ -28,13 +25,11 @@ static bool get_description(cudnnBackendDescriptor_t descriptor, struct descript
 static void set_description(cudnnBackendDescriptor_t descriptor,
                             const struct description *description)
 {
-    records_lock();
     struct record *record = description ? records_obtain(key_of(descriptor), RECORD_CALL) : NULL;
     if (record)
         record->description = *description;
     else
         records_remove(key_of(descriptor));
-    records_unlock();
 }
 
 static void pass_on(cudnnBackendDescriptor_t from, const cudnnBackendDescriptor_t *to,
@@ -47,13 +42,12 @@ static void pass_on(cudnnBackendDescriptor_t from, const cudnnBackendDescriptor_
         set_description(to[i], known ? &description : NULL);
 }
 
-static void note_graph(cudnnBackendDescriptor_t graph, const cudnnBackendDescriptor_t *nodes,
-                       size_t count)
+RARE static void note_graph(cudnnBackendDescriptor_t graph, const cudnnBackendDescriptor_t *nodes,
+                            size_t count)
 {
     const struct operation **operations = calloc(count, sizeof(const struct operation *));
     struct description description;
 
-    records_lock();
     for (size_t i = 0; operations && i < count; i++) {
         const struct record *record = records_find(key_of(nodes[i]), RECORD_OPERATION);
         operations[i] = record ? &record->operation : NULL;
@@ -61,7 +55,6 @@ static void note_graph(cudnnBackendDescriptor_t graph, const cudnnBackendDescrip
     count = operations ? count : 0;
     graph_describe(&description.call, operations, count);
     graph_find_operands(description.operands, description.call.op, operations, count);
-    records_unlock();
     free(operations);
     set_description(graph, &description);
 }
@@ -98,8 +91,8 @@ static const char *math_of_config(struct hooked *hooked, cudnnBackendDescriptor_
     return math;
 }
 
-static void note_plan(struct hooked *hooked, cudnnBackendDescriptor_t plan,
-                      cudnnBackendDescriptor_t config)
+RARE static void note_plan(struct hooked *hooked, cudnnBackendDescriptor_t plan,
+                           cudnnBackendDescriptor_t config)
 {
     struct description description;
     struct call *call = &description.call;
@@ -134,7 +127,6 @@ static void note_pack(cudnnBackendDescriptor_t descriptor, cudnnBackendAttribute
 {
     size_t kept = count < MAX_PACK_TENSORS ? count : MAX_PACK_TENSORS;
 
-    records_lock();
     struct record *record = records_obtain(key_of(descriptor), RECORD_PACK);
     struct pack *pack = record ? &record->pack : NULL;
     if (pack && attribute == CUDNN_ATTR_VARIANT_PACK_UNIQUE_IDS) {
@@ -146,7 +138,6 @@ static void note_pack(cudnnBackendDescriptor_t descriptor, cudnnBackendAttribute
     } else if (pack) {
         pack->has_new_shapes = true;
     }
-    records_unlock();
 }
 
 void backend_attribute_set(struct hooked *hooked, cudnnBackendDescriptor_t descriptor,
@@ -155,7 +146,7 @@ void backend_attribute_set(struct hooked *hooked, cudnnBackendDescriptor_t descr
 {
     const cudnnBackendDescriptor_t *others = elements;
 
-    if (count < 1 || !elements || !job_get())
+    if (count < 1 || !elements || !hook_job())
         return;
     switch (attribute) {
     case CUDNN_ATTR_OPERATIONGRAPH_OPS: note_graph(descriptor, others, (size_t)count); break;
@@ -171,6 +162,7 @@ void backend_attribute_set(struct hooked *hooked, cudnnBackendDescriptor_t descr
     case CUDNN_ATTR_VARIANT_PACK_OVERRIDE_SHAPES:
         note_pack(descriptor, attribute, (size_t)count, elements);
         break;
+    case CUDNN_ATTR_VARIANT_PACK_WORKSPACE: break;
     default: operations_note(key_of(descriptor), attribute, count, elements);
     }
 }
@@ -198,8 +190,7 @@ void backend_attribute_read(struct hooked *hooked, cudnnBackendDescriptor_t desc
 
 void backend_forget(cudnnBackendDescriptor_t descriptor)
 {
-    if (records_were_ever_kept())
-        set_description(descriptor, NULL);
+    records_remove(key_of(descriptor));
 }
 
 static uintptr_t address_in(const struct pack *pack, struct operand_id operand)
@@ -215,12 +206,10 @@ void describe_plan(struct hooked *hooked, cudnnBackendDescriptor_t plan,
 {
     struct call *call = &hooked->call;
 
-    records_lock();
     const struct record *built = records_find(key_of(plan), RECORD_CALL);
     const struct record *given = records_find(key_of(variant_pack), RECORD_PACK);
     if (built)
         call_take(call, &built->description.call, !given || !given->pack.has_new_shapes);
     for (size_t i = 0; built && given && i < CALL_OPERANDS; i++)
         call->operands[i] = address_in(&given->pack, built->description.operands[i]);
-    records_unlock();
 }

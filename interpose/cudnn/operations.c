@@ -193,12 +193,10 @@ void operations_note(uintptr_t descriptor, cudnnBackendAttributeName_t attribute
 
     if (!is_for_tensor && !meaning)
         return;
-    records_lock();
     struct record *record =
         records_obtain(descriptor, is_for_tensor ? RECORD_TENSOR : RECORD_OPERATION);
     if (record && is_for_tensor)
         note_on_tensor(&record->tensor, attribute, count, elements);
     else if (record)
         note_on_operation(&record->operation, meaning, count, elements);
-    records_unlock();
 }

@@ -1,90 +1,108 @@
 #include "interpose/cudnn/records.h"
 
-#include <pthread.h>
-#include <search.h>
 #include <stdatomic.h>
 #include <stdlib.h>
 
 #include "ranges/memo.h"
 
-static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
-static void *trees[1024]; /* many, so that a variant pack comes and goes in a step or two */
+enum { BUCKETS = 2048, WAYS = 3, CACHE_LINE = 64 };
+
+/* Whoever sets the key has the entry, until the key is 0 again. */
+struct entry {
+    _Atomic uintptr_t key;
+    struct record *record; /* or NULL */
+};
+
+/* Never freed, so that a search can pass through while others come and go. */
+struct bucket {
+    _Alignas(CACHE_LINE) struct entry entries[WAYS];
+    struct bucket *_Atomic more;
+};
+
+static struct bucket buckets[BUCKETS];
 static atomic_bool ever_kept;
 
-static void lock_mutex(void)
+static struct bucket *bucket_for(uintptr_t key)
 {
-    pthread_mutex_lock(&mutex);
+    return &buckets[memo_mix(0, key) % BUCKETS];
 }
 
-void records_unlock(void)
+static struct entry *find_entry(uintptr_t key)
 {
-    pthread_mutex_unlock(&mutex);
+    for (struct bucket *bucket = key ? bucket_for(key) : NULL; bucket; bucket = bucket->more)
+        for (size_t way = 0; way < WAYS; way++)
+            if (bucket->entries[way].key == key)
+                return &bucket->entries[way];
+    return NULL;
 }
 
-static void guard_fork(void)
+RARE static struct bucket *extend(struct bucket *last)
 {
-    pthread_atfork(lock_mutex, records_unlock, records_unlock);
+    struct bucket *added = aligned_alloc(CACHE_LINE, sizeof *added), *none = NULL;
+
+    if (added &&
+        !atomic_compare_exchange_strong(&last->more, &none, memset(added, 0, sizeof *added)))
+        free(added);
+    return last->more;
 }
 
-void records_lock(void)
+static struct entry *claim_entry(uintptr_t key)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-
-    pthread_once(&once, guard_fork);
-    lock_mutex();
-}
-
-/* A record begins with its key, so a bare key can stand in for one. */
-static int compare_keys(const void *left, const void *right)
-{
-    uintptr_t a = *(const uintptr_t *)left, b = *(const uintptr_t *)right;
-    return (a > b) - (a < b);
-}
-
-static void **tree_for(uintptr_t key)
-{
-    return &trees[memo_mix(0, key) % COUNT_OF(trees)];
-}
-
-static struct record *find_any(uintptr_t key)
-{
-    struct record **node = tfind(&key, tree_for(key), compare_keys);
-    return node ? *node : NULL;
+    for (struct bucket *bucket = bucket_for(key); bucket;) {
+        for (struct entry *entry = bucket->entries; entry < bucket->entries + WAYS; entry++)
+            if (!entry->key && atomic_compare_exchange_strong(&entry->key, &(uintptr_t){0}, key))
+                return entry;
+        bucket = bucket->more ? bucket->more : extend(bucket);
+    }
+    return NULL;
 }
 
 struct record *records_find(uintptr_t key, enum record_kind kind)
 {
-    struct record *record = find_any(key);
-    return record && record->kind == kind ? record : NULL;
+    const struct entry *entry = find_entry(key);
+    return entry && entry->record && entry->record->kind == kind ? entry->record : NULL;
+}
+
+static void clear(struct record *record, enum record_kind kind)
+{
+    if (kind == RECORD_PACK) {
+        record->pack.id_count = record->pack.address_count = 0;
+        record->pack.has_new_shapes = false;
+    } else {
+        memset(record, 0, sizeof *record);
+    }
+    record->kind = kind;
 }
 
 struct record *records_obtain(uintptr_t key, enum record_kind kind)
 {
-    struct record *record = records_find(key, kind);
+    struct entry *entry = find_entry(key);
 
-    if (record)
-        return record;
-    records_remove(key);
-    record = calloc(1, sizeof *record);
-    if (!record)
+    if (entry && entry->record && entry->record->kind == kind)
+        return entry->record;
+    if (!entry && (!key || !(entry = claim_entry(key))))
         return NULL;
-    record->key = key;
-    record->kind = kind;
-    if (!tsearch(record, tree_for(key), compare_keys)) {
-        free(record);
-        return NULL;
-    }
-    ever_kept = true;
-    return record;
+    if (!ever_kept)
+        ever_kept = true;
+    if (!entry->record)
+        entry->record = malloc(sizeof *entry->record);
+    if (entry->record)
+        clear(entry->record, kind);
+    return entry->record;
 }
 
 void records_remove(uintptr_t key)
 {
-    struct record *record = find_any(key);
+    struct entry *entry = find_entry(key);
 
-    if (record)
-        tdelete(&key, tree_for(key), compare_keys);
-    free(record);
+    if (!entry)
+        return;
+    /* Frameworks make a pack for each call, so its memory stays for the next. */
+    if (entry->record && entry->record->kind != RECORD_PACK) {
+        free(entry->record);
+        entry->record = NULL;
+    }
+    atomic_store_explicit(&entry->key, 0, memory_order_release);
 }
 
 bool records_were_ever_kept(void)

@@ -1,4 +1,7 @@
-/* What we have learned of each live descriptor of cuDNN's graph API. */
+/* What we have learned of each live descriptor of cuDNN's graph API.
+ *
+ * There is no lock: a job never changes or destroys a descriptor that another thread is using.
+ */
 #pragma once
 
 #include "interpose/cudnn/graph_operands.h"
@@ -14,34 +17,28 @@ struct description {
 /* Where a variant pack puts a plan's tensors. cuDNN does not give this back. */
 struct pack {
     size_t id_count, address_count;
+    bool has_new_shapes; /* it runs the plan on other shapes than that was built for */
     int64_t ids[MAX_PACK_TENSORS];
     uintptr_t addresses[MAX_PACK_TENSORS];
-    bool has_new_shapes; /* it runs the plan on other shapes than that was built for */
 };
 
 /* A descriptor's record copies what it needs from those that were set on it, which may then go. */
 struct record {
-    uintptr_t key;
+    enum record_kind { RECORD_TENSOR, RECORD_OPERATION, RECORD_CALL, RECORD_PACK } kind;
     union {
         struct graph_tensor tensor;
         struct operation operation; /* also for the convolution or pointwise part of one */
         struct description description;
         struct pack pack;
     };
-    enum record_kind { RECORD_TENSOR, RECORD_OPERATION, RECORD_CALL, RECORD_PACK } kind;
 };
-
-/* Hold the lock around the rest, and never across a call into cuDNN. */
-void records_lock(void);
-void records_unlock(void);
 
 /* NULL when there is none of that kind. */
 struct record *records_find(uintptr_t key, enum record_kind kind);
 
-/* The record, all zeros if it is new or was of another kind. NULL when memory is short. */
+/* The record, empty if it is new or was of another kind. NULL when memory is short. */
 struct record *records_obtain(uintptr_t key, enum record_kind kind);
 
 void records_remove(uintptr_t key);
 
-/* Needs no lock. */
 bool records_were_ever_kept(void);

@@ -10,6 +10,7 @@
 #include "interpose/pytorch/position.h"
 #include "interpose/pytorch/profile.h"
 #include "interpose/routes.h"
+#include "ranges/hot.h"
 #include "ranges/log.h"
 
 enum state { ABSENT, LOOKING, PENDING, ATTACHED, FAILED, OFF };
@@ -62,7 +63,7 @@ static int attach_on_main_thread(void *unused)
 }
 
 /* `job` is NULL before the first GPU call. */
-__attribute__((cold, noinline)) static void look_for_pytorch(const struct job *job)
+RARE static void look_for_pytorch(const struct job *job)
 {
     enum state absent = ABSENT;
 
@@ -83,7 +84,8 @@ __attribute__((cold, noinline)) static void look_for_pytorch(const struct job *j
 void pytorch_notice_lookup(const char *symbol)
 {
     /* One of the hundreds of names that each runtime asks for is enough. */
-    if (state == ABSENT && strcmp(symbol, "cuLaunchKernel") == 0 && !settings_disabled())
+    if (state == ABSENT && strcmp(symbol, "cuLaunchKernel") == 0 && !settings_disabled() &&
+        !job_is_over())
         look_for_pytorch(NULL);
 }
 
@@ -101,7 +103,7 @@ static void warn(const char *cause)
     LOG_ONCE(LOG_WARN, "cannot read PyTorch's module names: %s", cause);
 }
 
-static void warn_if_main_thread_is_blocked(void)
+RARE static void warn_if_main_thread_is_blocked(void)
 {
     static atomic_bool is_blocked;
 
@@ -120,7 +122,7 @@ void pytorch_fill_origin(const struct job *job, struct origin *origin)
         break;
     case PENDING: warn_if_main_thread_is_blocked(); break;
     case ATTACHED:
-        if (position_has_seen_modules() && profile_was_replaced())
+        if (position_has_seen_modules() && profile_was_replaced() && !job_is_over())
             warn("the job has set a profiler of its own, and this Python has room for one");
         else
             position_fill_origin(origin);

@@ -5,6 +5,7 @@
 #include "interpose/pytorch/modules.h"
 #include "interpose/pytorch/position.h"
 #include "interpose/pytorch/profile.h"
+#include "ranges/job.h"
 
 #define NATIVE(name)                                                                               \
     static py_object *name(__attribute__((unused)) py_object *self,                                \
@@ -47,15 +48,43 @@ NATIVE(catch_up)
     return events_start(arguments[0], arguments[1]) ? python_none() : NULL;
 }
 
-NATIVE(on_start)
+static py_object *disable; /* the answer after which sys.monitoring stops calling */
+
+NATIVE(keep_disable)
 {
-    return events_start(arguments[0], python.PyEval_GetFrame()) ? python_none() : NULL;
+    python.Py_IncRef(disable = arguments[0]);
+    return python_none();
 }
 
-NATIVE(on_end)
+static py_object *answer(void)
 {
-    if (events_is_watched(arguments[0]))
+    if (!job_is_over())
+        return python_none();
+    python.Py_IncRef(disable);
+    return disable;
+}
+
+static void leave(const py_object *code)
+{
+    if (events_is_watched(code))
         position_leave(python.PyEval_GetFrame());
+}
+
+NATIVE(on_start)
+{
+    return job_is_over() || events_start(arguments[0], python.PyEval_GetFrame()) ? answer() : NULL;
+}
+
+NATIVE(on_return)
+{
+    leave(arguments[0]);
+    return answer();
+}
+
+/* This event cannot be disabled. */
+NATIVE(on_unwind)
+{
+    leave(arguments[0]);
     return python_none();
 }
 
@@ -78,11 +107,9 @@ py_object *native_functions(void)
         .name = #what, .function = (what), .flags = PY_FASTCALL                                    \
     }
     static struct py_method methods[] = {
-        METHOD(keep_module),   METHOD(variable),
-        METHOD(learn_layout),  METHOD(prepare),
-        METHOD(catch_up),      METHOD(on_start),
-        METHOD(on_end),        METHOD(profile_threads),
-        METHOD(on_new_thread), {0},
+        METHOD(keep_module),  METHOD(variable),        METHOD(learn_layout),  METHOD(prepare),
+        METHOD(catch_up),     METHOD(on_start),        METHOD(on_return),     METHOD(on_unwind),
+        METHOD(keep_disable), METHOD(profile_threads), METHOD(on_new_thread), {0},
     };
     py_object *module = python.PyModule_New("nvtxauto");
 

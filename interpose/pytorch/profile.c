@@ -2,6 +2,7 @@
 
 #include "interpose/pytorch/events.h"
 #include "interpose/pytorch/position.h"
+#include "ranges/job.h"
 
 enum { THREAD_STATE_WORDS = 16 };
 
@@ -13,6 +14,10 @@ static int hear(py_object *self, py_object *frame, int event, py_object *argumen
     (void)self, (void)argument;
     if (event != PY_TRACE_CALL && event != PY_TRACE_RETURN)
         return 0;
+    if (job_is_over()) {
+        python.PyEval_SetProfile(NULL, NULL);
+        return 0;
+    }
 
     py_object *code = python.PyFrame_GetCode(frame);
     python.Py_DecRef(code); /* the frame keeps it */

@@ -67,6 +67,7 @@ static bool count_training_step(struct track *track, const struct job *job, cons
         bool corrects = track->pace.only_infers && track->pace.rank == RANK_TRAINING;
         count_steps(track, job, RANK_TRAINING, corrects ? 2 : 1, 2);
         track->step_change.corrects = corrects;
+        track->step_change.follows_update = true;
         track->pace.only_infers = false;
     } else if (ending == ENDED_BACKWARD && !track->has_gradient_thread &&
                !call->origin.is_watched) {

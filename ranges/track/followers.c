@@ -41,7 +41,7 @@ const struct owner *followers_forward(struct track *track, const struct traits *
 static bool awaits_second_half(const struct forward_call *call)
 {
     return call->layer && call->layer->has_adjacent_halves &&
-           __builtin_popcount(call->sides_read) == 1;
+           (call->sides_read == 1 << SIDE_WEIGHTS || call->sides_read == 1 << SIDE_INPUT);
 }
 
 /* Layers that the user named are trusted from the first step, and others once seen. */

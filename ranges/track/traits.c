@@ -62,7 +62,6 @@ static int32_t size_of(const struct call *call, enum field field)
     return call_has(call, field) ? (int32_t)call->values[field].number : 1;
 }
 
-/* The weights are taken to be A, as they are for every framework that stores rows first. */
 static void describe_product(struct traits *traits, const struct call *call)
 {
     const char *trans = call_has(call, FIELD_TRANS) ? call_text(call, FIELD_TRANS) : "NN";
@@ -73,9 +72,9 @@ static void describe_product(struct traits *traits, const struct call *call)
     traits->kind = size_of(call, FIELD_BATCH) > 1 ? KIND_MATMUL : KIND_DENSE;
     traits->summed_size = !is_vector ? size_of(call, FIELD_K) : turns_a ? m : n;
     traits->factors[SIDE_WEIGHTS] =
-        (struct factor){call->operands[OPERAND_A], is_vector && turns_a ? n : m, !turns_a};
+        (struct factor){.free_size = is_vector && turns_a ? n : m, .sums_columns = !turns_a};
     traits->factors[SIDE_INPUT] =
-        (struct factor){call->operands[OPERAND_B], is_vector ? 1 : n, turns_b};
+        (struct factor){.free_size = is_vector ? 1 : n, .sums_columns = turns_b};
 
     /* A batched or outer product is mostly of two activations, and all its sizes may change. */
     bool is_outer = traits->summed_size == 1;
@@ -91,8 +90,6 @@ static void describe_layer(struct traits *traits, const struct call *call, enum 
                            uint64_t fixed_fields)
 {
     traits->kind = kind;
-    traits->factors[SIDE_WEIGHTS].address = call->operands[OPERAND_B];
-    traits->factors[SIDE_INPUT].address = call->operands[OPERAND_A];
     traits->shape = hash_fields(call, kind, fixed_fields);
     traits->token = (uint32_t)memo_mix(traits->shape, traits->direction);
 }
@@ -114,11 +111,8 @@ static void describe_by_name(struct traits *traits, const struct call *call)
 
 void traits_of(struct traits *traits, const struct call *call)
 {
-    bool multiplies_vector = call->op == OP_BLAS && call->operands[OPERAND_B];
-
-    *traits =
-        (struct traits){.direction = call->direction, .result = call->operands[OPERAND_RESULT]};
-    if ((call->op == OP_GEMM && call_has(call, FIELD_M)) || multiplies_vector)
+    *traits = (struct traits){.direction = call->direction};
+    if ((call->op == OP_GEMM && call_has(call, FIELD_M)) || traits_multiply_vector(call))
         describe_product(traits, call);
     else if (call->op == OP_CONV)
         describe_layer(traits, call, KIND_CONV,

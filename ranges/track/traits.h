@@ -39,11 +39,29 @@ struct traits {
     uintptr_t result;
 };
 
+/* All but the addresses, which differ between calls that are alike. */
 void traits_of(struct traits *traits, const struct call *call);
+
+static inline bool traits_multiply_vector(const struct call *call)
+{
+    return call->op == OP_BLAS && call->operands[OPERAND_B];
+}
 
 static inline bool traits_is_product(const struct traits *traits)
 {
     return traits->kind == KIND_DENSE || traits->kind == KIND_MATMUL;
+}
+
+/* A product's weights are taken to be A, as they are for every framework that stores rows first. */
+static inline void traits_add_addresses(struct traits *traits, const struct call *call)
+{
+    bool is_product = traits_is_product(traits);
+
+    traits->result = call->operands[OPERAND_RESULT];
+    if (!traits->kind)
+        return;
+    traits->factors[SIDE_WEIGHTS].address = call->operands[is_product ? OPERAND_A : OPERAND_B];
+    traits->factors[SIDE_INPUT].address = call->operands[is_product ? OPERAND_B : OPERAND_A];
 }
 
 /* May answer yes for a token that was never added, once it holds thousands. */

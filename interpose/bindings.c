@@ -1,0 +1,70 @@
+#include "interpose/bindings.h"
+
+#include <errno.h>
+
+#include "interpose/elf_object.h"
+#include "interpose/resolve.h"
+#include "interpose/routes.h"
+#include "ranges/memo.h"
+
+_Static_assert(offsetof(struct binding, start) == BINDING_START &&
+                   offsetof(struct binding, size) == BINDING_SIZE &&
+                   offsetof(struct binding, real) == BINDING_REAL &&
+                   offsetof(struct binding, next) == BINDING_NEXT,
+               "the stubs walk the bindings");
+
+enum { MAX_CALLERS = 16, PAGE = 4096 };
+
+/* So that lists which are built again after each dlclose take no more memory. */
+DEFINE_MEMO(kept, 8192);
+
+static size_t length_of(const struct binding *list)
+{
+    size_t length = 0;
+
+    for (; list; list = list->next)
+        length++;
+    return length;
+}
+
+static const struct binding *keep(struct binding binding, const void *caller)
+{
+    struct elf_object object;
+    int saved_errno = errno;
+
+    /* Code that was generated at run time is in no object. */
+    bool is_in_object = elf_find_object(caller, &object);
+    binding.start = is_in_object ? object.start : (uintptr_t)caller / PAGE * PAGE;
+    binding.size = is_in_object ? object.end - object.start : PAGE;
+
+    const struct binding *known =
+        memo_find(&kept, &binding, sizeof binding)
+            ?: memo_add(&kept, &binding, sizeof binding, &binding, sizeof binding);
+    errno = saved_errno;
+    return known;
+}
+
+RARE void *bindings_resolve(uint32_t export, const void *caller)
+{
+    const struct hook *hook = &hooks[hook_exports[export].hook];
+    const char *version = library_versions[hook->library][hook_exports[export].version];
+    unsigned epoch = resolve_epoch;
+    const struct binding *list = export_bindings[export];
+    void *real = resolve_linked(hook->name, version, caller);
+
+    if (!real || length_of(list) == MAX_CALLERS || memo_is_full(&kept))
+        return real;
+    const struct binding *added =
+        keep((struct binding){.real = real, .next = list, .hook = hook}, caller);
+    if (added && atomic_compare_exchange_strong(&export_bindings[export], &list, added) &&
+        epoch != resolve_epoch)
+        export_bindings[export] = NULL;
+    return real;
+}
+
+void bindings_forget(void)
+{
+    for (size_t i = 0; i < hook_export_count; i++)
+        if (export_bindings[i])
+            export_bindings[i] = NULL;
+}
