@@ -24,8 +24,9 @@ add_project_arguments(
 )
 
 # For what runs in each call of a job. Its files are optimised as one, but can be linked without.
-hot_args = cc.get_supported_arguments('-fno-plt')
-hot_link_args = []
+hot_args = ['-fno-plt', '-fdata-sections']
+# Small variables then share a page, and are not strewn between the large tables.
+hot_link_args = ['-fdata-sections', '-Wl,--sort-section=alignment']
 if cc.get_id() == 'gcc' and get_option('optimization') != '0'
   hot_args += ['-flto', '-ffat-lto-objects']
   hot_link_args += ['-flto', '-flto-partition=one']

@@ -51,7 +51,7 @@ static const struct nest *put_inside(const struct nest *outer, struct nest nest)
 
 const struct nest *blocks_add(const struct nest *outer, const struct title *title)
 {
-    return put_inside(outer, (struct nest){.title = title});
+    return title ? put_inside(outer, (struct nest){.title = title}) : outer;
 }
 
 /* The name of the layer, or of a module around it, that the glob matches; or NULL. */
@@ -115,9 +115,9 @@ static bool is_open(const struct nest *list, size_t count, const struct block *b
     return false;
 }
 
-static const struct nest *work_out(const struct rules *rules, const struct nest *open,
-                                   const struct title *layer, const struct module *module,
-                                   struct looks_room *room)
+RARE static const struct nest *work_out(const struct rules *rules, const struct nest *open,
+                                        const struct title *layer, const struct module *module,
+                                        struct looks_room *room)
 {
     struct nest list[BLOCKS_MAX_DEPTH];
     size_t count = open ? open->depth + 1 : 0;
@@ -155,8 +155,8 @@ const struct nest *blocks_next(const struct rules *rules, const struct nest *ope
     if (!rules->block_count)
         return NULL;
 
-    uintptr_t key[] = {(uintptr_t)open, (uintptr_t)layer, (uintptr_t)module, corrections};
-    const struct nest *const *known = memo_find(&transitions, key, sizeof key);
+    uint64_t key[] = {(uintptr_t)open, (uintptr_t)layer, (uintptr_t)module, corrections};
+    const struct nest *const *known = memo_find_words(&transitions, key, COUNT_OF(key));
     if (known)
         return *known;
     const struct nest *next = work_out(rules, open, layer, module, room);

@@ -1,5 +1,6 @@
 #include "ranges/choice.h"
 
+#include "ranges/hot.h"
 #include "ranges/tally.h"
 
 void choice_look_up(struct subject *subject)
@@ -17,7 +18,7 @@ static int64_t *count_of(const struct subject *subject, const struct rule *rule,
 }
 
 /* So that a stray call, or a pass that is cut short, upsets `every` only until a backward pass. */
-static void restart_pass_rules(const struct subject *subject)
+RARE static void restart_pass_rules(const struct subject *subject)
 {
     const struct rules *rules = &subject->job->rules;
 

@@ -1,7 +1,10 @@
 #include "ranges/foresight.h"
 
 #include <stdatomic.h>
+#include <stdbool.h>
 #include <stddef.h>
+
+#include "ranges/hot.h"
 
 enum { NEAR_SETS = 1 << 11, SETS = 1 << 15, WAYS = 4, FACT_MASK = 0xff };
 
@@ -39,15 +42,30 @@ void foresight_expect(uint64_t context)
     __builtin_prefetch(near_facts[context % NEAR_SETS]);
 }
 
+static bool is_of(uint32_t entry, uint64_t context)
+{
+    return (entry & ~(uint32_t)FACT_MASK) == tag_of(context);
+}
+
 uint8_t foresight_recall(uint64_t context)
 {
-    uint32_t entry = atomic_load_explicit(entry_for(context), memory_order_relaxed);
-    return (entry & ~(uint32_t)FACT_MASK) == tag_of(context) ? entry & FACT_MASK
-                                                             : FORESIGHT_NOTHING;
+    uint32_t entry = atomic_load_explicit(near_facts[context % NEAR_SETS], memory_order_relaxed);
+
+    if (!is_of(entry, context))
+        entry = atomic_load_explicit(entry_for(context), memory_order_relaxed);
+    return is_of(entry, context) ? entry & FACT_MASK : FORESIGHT_NOTHING;
 }
 
 void foresight_learn(uint64_t context, uint8_t fact)
 {
     if (foresight_recall(context) != fact)
         atomic_store_explicit(entry_for(context), tag_of(context) | fact, memory_order_relaxed);
+}
+
+RARE void foresight_lower(uint64_t context, uint8_t fact)
+{
+    uint8_t known = foresight_recall(context);
+
+    if (known == FORESIGHT_NOTHING || fact < known)
+        foresight_learn(context, fact);
 }

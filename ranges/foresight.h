@@ -13,3 +13,6 @@ void foresight_expect(uint64_t context);
 
 uint8_t foresight_recall(uint64_t context);
 void foresight_learn(uint64_t context, uint8_t fact);
+
+/* Learns it unless a lower one is known. */
+void foresight_lower(uint64_t context, uint8_t fact);

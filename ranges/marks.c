@@ -64,7 +64,7 @@ static void report(const char *name)
                  name);
 }
 
-void marks_end_step(struct marks *marks, bool is_exact)
+RARE void marks_end_step(struct marks *marks, bool is_exact)
 {
     size_t count = marks_shown(marks), stale = 0;
 

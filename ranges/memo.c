@@ -33,6 +33,20 @@ uint64_t memo_hash(const void *bytes, size_t size)
     return memo_mix(hash, word);
 }
 
+static uint32_t hash_of_key(const void *key, size_t size)
+{
+    const char *at = key;
+    uint64_t hash = 0, word;
+
+    for (; size >= sizeof word; size -= sizeof word, at += sizeof word) {
+        memcpy(&word, at, sizeof word);
+        hash = memo_fold(hash, word);
+    }
+    for (; size > 0; size--)
+        hash = memo_fold(hash, (unsigned char)*at++);
+    return memo_finish_hash(hash);
+}
+
 static void *allocate(size_t size)
 {
     size = (size + MEMO_ALIGNMENT - 1) / MEMO_ALIGNMENT * MEMO_ALIGNMENT;
@@ -59,7 +73,7 @@ static void *value_if_key(uintptr_t slot, uint32_t hash, const void *key, size_t
 
 void *memo_find(struct memo *memo, const void *key, size_t key_size)
 {
-    uint32_t hash = (uint32_t)memo_hash(key, key_size);
+    uint32_t hash = hash_of_key(key, key_size);
 
     for (size_t probe = 0;; probe++) {
         uintptr_t slot = *memo_slot(memo, hash, probe);
@@ -84,7 +98,7 @@ void *memo_add(struct memo *memo, const void *key, size_t key_size, const void *
         allocate(sizeof *added + words_in(key_size) * sizeof(uint64_t) + value_size);
     if (!added)
         return NULL;
-    added->hash = (uint32_t)memo_hash(key, key_size);
+    added->hash = hash_of_key(key, key_size);
     added->key_size = (uint32_t)key_size;
     memcpy(added->words, key, key_size);
     void *stored = memcpy(added->words + words_in(key_size), value, value_size);

@@ -49,14 +49,15 @@ static inline uint64_t memo_mix(uint64_t hash, uint64_t word)
     return hash ^ hash >> 32;
 }
 
-/* The low half of memo_hash. */
-static inline uint32_t memo_hash_words(const uint64_t *words, size_t count)
+/* A table's own hash, which needs to be quick more than good. */
+static inline uint64_t memo_fold(uint64_t hash, uint64_t word)
 {
-    uint64_t hash = count * sizeof *words;
+    return (hash + word) * UINT64_C(0x9e3779b97f4a7c15);
+}
 
-    for (size_t i = 0; i < count; i++)
-        hash = memo_mix(hash, words[i]);
-    return (uint32_t)memo_mix(hash, 0);
+static inline uint32_t memo_finish_hash(uint64_t hash)
+{
+    return (uint32_t)(memo_fold(0, hash ^ hash >> 32) >> 32);
 }
 
 /* It spares most other keys' entries a visit. */
@@ -87,9 +88,12 @@ static inline _Atomic uintptr_t *memo_slot(struct memo *memo, uint32_t hash, siz
 /* memo_find for what every call looks up. */
 static inline void *memo_find_words(struct memo *memo, const uint64_t *key, size_t count)
 {
-    uint32_t hash = memo_hash_words(key, count);
+    uint64_t folded = 0;
     uintptr_t slot;
 
+    for (size_t i = 0; i < count; i++)
+        folded = memo_fold(folded, key[i]);
+    uint32_t hash = memo_finish_hash(folded);
     for (size_t probe = 0; (slot = *memo_slot(memo, hash, probe)); probe++) {
         struct memo_entry *entry = memo_entry_in(slot, hash, count * sizeof *key);
         if (!entry)

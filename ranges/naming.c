@@ -22,7 +22,8 @@ static void follow_track(struct subject *subject)
     passes_settle(track, subject->call, reading);
     if (reading->pass != pass)
         choice_look_up(subject);
-    subject->verdict->step_change = track->step_change;
+    if (track->step_change.rank)
+        subject->verdict->step_change = track->step_change;
     track->step_change = (struct step_change){0};
 }
 
@@ -197,9 +198,12 @@ const struct verdict *naming_decide(struct namer *namer, const struct job *job, 
     struct verdict *verdict = &namer->verdict;
     struct subject subject = {namer, job, call, .reading = reading, .verdict = verdict};
 
-    *verdict = (struct verdict){0};
-    *reading = (struct reading){.traits = call->identity->traits};
-    traits_add_addresses(&reading->traits, call);
+    verdict->owner = (struct owner){0};
+    verdict->is_owners_gradient = false;
+    verdict->rule = NULL;
+    verdict->domain = NULL;
+    verdict->step_change = (struct step_change){0};
+    reading_init(reading, &call->identity->traits, call);
     adopt_accumulation(namer, &call->origin, reading->traits.hints);
     if (job->needs_module_names && call->origin.module)
         call_set_text(call, FIELD_MODULE, call->origin.module->name);

@@ -44,7 +44,7 @@ bool nvtx_attach(void)
     return first_domain.handle != NULL; /* NULL is what NVTX returns with no tool */
 }
 
-const struct nvtx_domain *nvtx_domain(const char *name)
+RARE const struct nvtx_domain *nvtx_domain(const char *name)
 {
     if (strcmp(name, pass_domains[PASS_UNKNOWN]) == 0)
         return &first_domain;
@@ -102,8 +102,17 @@ static inline const nvtxEventAttributes_t *describe(nvtxEventAttributes_t *attri
 
 void nvtx_push(const struct nvtx_range *range)
 {
+    nvtx_push_with(range, range->has_payload, range->payload);
+}
+
+void nvtx_push_with(const struct nvtx_range *range, bool has_payload, uint64_t payload)
+{
     nvtxEventAttributes_t attributes;
-    nvtxDomainRangePushEx(range->domain->handle, describe(&attributes, range));
+
+    describe(&attributes, range);
+    attributes.payloadType = has_payload ? NVTX_PAYLOAD_TYPE_UNSIGNED_INT64 : NVTX_PAYLOAD_UNKNOWN;
+    attributes.payload.ullValue = payload;
+    nvtxDomainRangePushEx(range->domain->handle, &attributes);
 }
 
 void nvtx_pop(const struct nvtx_domain *domain)

@@ -30,6 +30,7 @@ const struct nvtx_domain *nvtx_domain_of_pass(enum pass pass);
 void nvtx_register(struct nvtx_range *range);
 
 void nvtx_push(const struct nvtx_range *range);
+void nvtx_push_with(const struct nvtx_range *range, bool has_payload, uint64_t payload);
 void nvtx_pop(const struct nvtx_domain *domain);
 
 /* A start/end range covers all threads, and may end on any. */

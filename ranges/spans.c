@@ -23,18 +23,18 @@ static uint64_t outline_of(const struct path *path)
 }
 
 /* The fact is one more than the least that has been shared. */
-static void learn(uint64_t context, size_t shared)
+static void learn(const struct spans *spans, size_t shared)
 {
-    size_t known = foresight_recall(context);
+    size_t known = spans->fact ? spans->fact : foresight_recall(spans->context);
 
     if (known == FORESIGHT_NOTHING || shared + 1 < known)
-        foresight_learn(context, (uint8_t)(shared + 1));
+        foresight_lower(spans->context, (uint8_t)(shared + 1));
 }
 
-size_t spans_foreseen(const struct spans *spans)
+size_t spans_foreseen(struct spans *spans)
 {
-    size_t known = spans->open ? foresight_recall(spans->context) : FORESIGHT_NOTHING;
-    return known == FORESIGHT_NOTHING ? 0 : known - 1;
+    spans->fact = spans->open ? foresight_recall(spans->context) : FORESIGHT_NOTHING;
+    return spans->fact == FORESIGHT_NOTHING ? 0 : spans->fact - 1U;
 }
 
 void spans_close_to(struct spans *spans, size_t depth)
@@ -45,27 +45,26 @@ void spans_close_to(struct spans *spans, size_t depth)
 
 static void push(struct spans *spans, struct span span)
 {
-    struct nvtx_range range = span.title->range;
     uint32_t *last_run = &spans->last_runs[span.title->index];
     uint32_t run_in_step = (uint32_t)memo_mix(~(uint64_t)spans->step_serial << 32, span.run);
+    bool continues = *last_run == run_in_step;
 
-    range.has_payload = *last_run == run_in_step;
-    range.payload = FORMAT_CONTINUES;
     *last_run = run_in_step;
     spans->path.spans[spans->open++] = span;
-    nvtx_push(&range);
+    nvtx_push_with(&span.title->range, continues, FORMAT_CONTINUES);
 }
 
 /* Returns how much of the path the call shares with the one before. */
-static size_t move_on(struct spans *spans, const struct path *path, uint32_t token,
-                      uint32_t step_serial)
+static inline size_t move_on(struct spans *spans, const struct path *path, uint32_t token,
+                             uint32_t step_serial)
 {
     bool is_same_step = step_serial == spans->step_serial;
     size_t shared = is_same_step ? shared_length(&spans->path, path) : 0;
     bool goes_on = shared == path->length && shared == spans->path.length;
 
     if (spans->path.length)
-        learn(spans->context, shared);
+        learn(spans, shared);
+    spans->fact = FORESIGHT_NOTHING;
     if (!goes_on)
         spans->context =
             memo_mix(is_same_step ? outline_of(&spans->path) << 32 : 0, outline_of(path));
@@ -75,8 +74,8 @@ static size_t move_on(struct spans *spans, const struct path *path, uint32_t tok
     return shared;
 }
 
-void spans_rehearse(struct spans *spans, const struct path *path, uint32_t token,
-                    uint32_t step_serial)
+RARE void spans_rehearse(struct spans *spans, const struct path *path, uint32_t token,
+                         uint32_t step_serial)
 {
     move_on(spans, path, token, step_serial);
     spans_close_to(spans, 0);

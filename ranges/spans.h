@@ -9,10 +9,11 @@
 #include "ranges/path.h"
 
 struct spans {
-    struct path path; /* of the latest call */
-    size_t open;      /* how much of it */
+    size_t open; /* how much of the path */
     uint64_t context;
     uint32_t step_serial;
+    uint8_t fact;     /* of the context, once it has been recalled */
+    struct path path; /* of the latest call */
     uint32_t last_runs[MAX_TITLES];
 };
 
@@ -24,6 +25,6 @@ void spans_rehearse(struct spans *spans, const struct path *path, uint32_t token
                     uint32_t step_serial);
 
 /* How many ranges the next call is sure to be in. */
-size_t spans_foreseen(const struct spans *spans);
+size_t spans_foreseen(struct spans *spans);
 
 void spans_close_to(struct spans *spans, size_t depth);

@@ -92,13 +92,8 @@ enum pass title_pass_of_domain(const char *domain)
     return PASS_UNKNOWN;
 }
 
-struct module_titles *title_of_module(const struct module *module)
+RARE static struct module_titles *add_module(const struct module *module)
 {
-    struct module_titles *known = memo_find(&modules, &module, sizeof(void *));
-
-    if (known || memo_is_full(&modules))
-        return known;
-
     struct module_titles made = {.block_count = module->depth};
     made.block_count += module->has_children || module->is_opaque;
     for (const struct module *outer = module; outer; outer = outer->parent) {
@@ -109,4 +104,10 @@ struct module_titles *title_of_module(const struct module *module)
             made.blocks[outer->depth] = title_get(LEVEL_BLOCK, PASS_FORWARD, &looks, NULL);
     }
     return memo_add(&modules, &module, sizeof(void *), &made, sizeof made);
+}
+
+struct module_titles *title_of_module(const struct module *module)
+{
+    struct module_titles *known = memo_find_words(&modules, &(uint64_t){(uintptr_t)module}, 1);
+    return known || memo_is_full(&modules) ? known : add_module(module);
 }

@@ -10,7 +10,7 @@ enum { PASSES_IN_EVAL = 16, PASSES_IN_TRAINING = 1024 };
 /* Whether the backward pass before, if any, was followed by an update. */
 enum ending { ENDED_FORWARD, ENDED_BACKWARD, ENDED_UPDATE };
 
-static enum ending begin_pass(struct track *track, const struct job *job, const void *model)
+RARE static enum ending begin_pass(struct track *track, const struct job *job, const void *model)
 {
     enum ending ending = track->is_in_backward ? ENDED_BACKWARD : ENDED_FORWARD;
 
@@ -37,8 +37,8 @@ static enum ending begin_pass(struct track *track, const struct job *job, const 
 }
 
 /* `first` is how many steps have begun, should this be the first sign of that rank. */
-static void count_steps(struct track *track, const struct job *job, enum step_rank rank,
-                        int64_t count, int64_t first)
+RARE static void count_steps(struct track *track, const struct job *job, enum step_rank rank,
+                             int64_t count, int64_t first)
 {
     struct pace *pace = &track->pace;
 
@@ -76,7 +76,8 @@ static bool count_training_step(struct track *track, const struct job *job, cons
     return track->trains || ending == ENDED_UPDATE;
 }
 
-static void begin_plain_pass(struct track *track, const struct job *job, const struct call *call)
+RARE static void begin_plain_pass(struct track *track, const struct job *job,
+                                  const struct call *call)
 {
     bool is_in_laps = track->pace.is_in_laps;
 
@@ -120,8 +121,8 @@ static void count_untrained_model(struct track *track, const struct job *job,
     }
 }
 
-static void begin_model(struct track *track, const struct job *job, const struct call *call,
-                        const struct module *model)
+RARE static void begin_model(struct track *track, const struct job *job, const struct call *call,
+                             const struct module *model)
 {
     enum ending ending = begin_pass(track, job, model);
 
@@ -255,7 +256,7 @@ void boundaries_note_capture(struct track *track, bool begins)
     track->lead.takes_kernels = false;
 }
 
-void boundaries_note_mark(struct track *track, const struct job *job)
+RARE void boundaries_note_mark(struct track *track, const struct job *job)
 {
     begin_pass(track, job, track->leads ? NULL : track->layers.start);
     count_steps(track, job, RANK_GIVEN, 1, 1);

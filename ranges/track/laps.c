@@ -1,5 +1,7 @@
 #include "ranges/track/laps.h"
 
+#include "ranges/hot.h"
+
 /* An entry of the history is a token with these in place of its low bits. */
 enum { IS_WAIT = 1, IS_LEAD = 2, IS_GRAPH = 4, IS_CHORE = 8, IS_TUNING = 16, IS_CONV = 32 };
 enum { FLAGS = 63 };
@@ -50,7 +52,7 @@ static uint64_t start_of_repeats(const struct laps *laps, uint64_t period, uint6
     return at - period;
 }
 
-static struct census census_of_lap(const struct laps *laps, uint64_t period)
+RARE static struct census census_of_lap(const struct laps *laps, uint64_t period)
 {
     uint32_t opening = entry_at(laps, laps->position);
     struct census census = {0};
@@ -129,8 +131,8 @@ static uint64_t count_missed_laps(const struct laps *laps, uint64_t period, uint
     return whole + (similar ? similar : 2 * rest >= period);
 }
 
-static struct lap_start adopt(struct laps *laps, uint64_t period, const struct census *census,
-                              uintptr_t landmark)
+RARE static struct lap_start adopt(struct laps *laps, uint64_t period, const struct census *census,
+                                   uintptr_t landmark)
 {
     uint64_t start = start_of_repeats(laps, period, LAPS_HISTORY);
     bool was_weak = !laps->leads && !laps->has_graph && (census->leads || census->graphs);
@@ -151,7 +153,7 @@ static struct lap_start adopt(struct laps *laps, uint64_t period, const struct c
     return lap;
 }
 
-static struct lap_start search_after_wait(struct laps *laps)
+RARE static struct lap_start search_after_wait(struct laps *laps)
 {
     uint64_t count = laps->opening_count;
 

@@ -7,11 +7,6 @@ DEFINE_MEMO(successors, MAX_LAYERS);
 
 enum { WAYS = 4 };
 
-struct succession {
-    const void *after;
-    uint64_t shape;
-};
-
 void layers_begin_pass(struct layers *layers, const void *model)
 {
     if (layers->previous && !layers->previous->has_ended_pass)
@@ -52,8 +47,8 @@ const struct sighting *layers_sighting(const struct layers *layers, const struct
 
 static struct layer *known_successor(const void *after, const struct traits *traits)
 {
-    return memo_find(&successors, &(struct succession){after, traits->shape},
-                     sizeof(struct succession));
+    uint64_t key[] = {(uintptr_t)after, traits->shape};
+    return memo_find_words(&successors, key, COUNT_OF(key));
 }
 
 bool layers_start_again(const struct layers *layers, const struct traits *traits)
@@ -66,11 +61,12 @@ bool layers_start_again(const struct layers *layers, const struct traits *traits
 
 static struct layer *layer_by_place(const struct layers *layers, const struct traits *traits)
 {
-    struct succession key = {layers->previous ? layers->previous : layers->start, traits->shape};
-    struct layer *layer = known_successor(key.after, traits);
+    const void *after = layers->previous ? layers->previous : layers->start;
+    uint64_t key[] = {(uintptr_t)after, traits->shape};
+    struct layer *layer = known_successor(after, traits);
 
     if (!layer)
-        layer = memo_add(&successors, &key, sizeof key, &(struct layer){.kind = traits->kind},
+        layer = memo_add(&successors, key, sizeof key, &(struct layer){.kind = traits->kind},
                          sizeof *layer);
     if (!layer)
         LOG_ONCE(LOG_WARN, "the calls make more than %d layers; later ones stay unnamed",
@@ -133,9 +129,10 @@ static bool is_given(const char *name, const struct rules *rules)
     return false;
 }
 
-const struct title *layer_title(struct layer *layer, const struct rules *rules)
+static const struct title being_made;
+
+RARE static const struct title *make_title(struct layer *layer, const struct rules *rules)
 {
-    static const struct title being_made;
     const struct title *title = layer->title;
     char name[32];
 
@@ -149,4 +146,10 @@ const struct title *layer_title(struct layer *layer, const struct rules *rules)
     title = title_get(LEVEL_LAYER, PASS_FORWARD, &(struct looks){.name = name}, NULL);
     layer->title = title ? title : &being_made;
     return title;
+}
+
+const struct title *layer_title(struct layer *layer, const struct rules *rules)
+{
+    const struct title *title = layer->title;
+    return title && title != &being_made ? title : make_title(layer, rules);
 }

@@ -192,7 +192,7 @@ struct pair pairing_in_backward(struct pairing *pairing, const struct traits *tr
     return in_turn.call && (ends_recomputation || is_second_half) ? in_turn : found;
 }
 
-bool pairing_has_twin(struct pairing *pairing, const struct traits *traits)
+RARE bool pairing_has_twin(struct pairing *pairing, const struct traits *traits)
 {
     for (uint64_t back = 0; back < FAR; back++) {
         const struct forward_call *call = call_at(pairing, pairing->latest - back);
@@ -204,7 +204,7 @@ bool pairing_has_twin(struct pairing *pairing, const struct traits *traits)
     return false;
 }
 
-bool pairing_has_weights_at(struct pairing *pairing, uintptr_t address)
+RARE bool pairing_has_weights_at(struct pairing *pairing, uintptr_t address)
 {
     for (uint64_t back = 0; back < FAR; back++) {
         const struct forward_call *call = call_at(pairing, pairing->latest - back);
@@ -229,7 +229,7 @@ static void take_over(struct forward_call *again, const struct forward_call *ori
 
 /* The first gradient call after a recomputation shows which forward calls it repeated: those up to
  * the one in turn, or, if that itself is paired, those before it. */
-static void place_recomputation(struct pairing *pairing, const struct forward_call *paired)
+RARE static void place_recomputation(struct pairing *pairing, const struct forward_call *paired)
 {
     struct forward_call *next = pairing_in_turn(pairing);
     uint64_t from = pairing->recomputed_from, count = pairing->latest + 1 - from;
@@ -275,7 +275,8 @@ struct forward_call *pairing_accept(struct pairing *pairing, struct pair pair,
     return call;
 }
 
-struct forward_call *pairing_add_recomputation(struct pairing *pairing, const struct traits *traits)
+RARE struct forward_call *pairing_add_recomputation(struct pairing *pairing,
+                                                    const struct traits *traits)
 {
     struct forward_call *call = append(pairing, traits), *next = pairing_in_turn(pairing);
 

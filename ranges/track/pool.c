@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <sys/prctl.h>
 
+#include "ranges/hot.h"
 #include "ranges/log.h"
 
 enum { REACH = 64 };
@@ -12,10 +13,17 @@ static struct track *_Atomic tracks[MAX_TRACKS];
 static struct track *_Atomic latest; /* to begin a forward pass */
 static unsigned generation;
 
-static struct track *lock(struct seat *seat, struct track *track)
+RARE static void wait_for_lock(struct track *track)
 {
-    while (track && atomic_flag_test_and_set_explicit(&track->lock, memory_order_acquire))
+    do
         sched_yield();
+    while (atomic_flag_test_and_set_explicit(&track->lock, memory_order_acquire));
+}
+
+static inline struct track *lock(struct seat *seat, struct track *track)
+{
+    if (track && atomic_flag_test_and_set_explicit(&track->lock, memory_order_acquire))
+        wait_for_lock(track);
     return seat->locked = track;
 }
 
@@ -38,7 +46,7 @@ static struct track *new_track(const struct job *job)
     return track;
 }
 
-static struct track *take_track(const struct job *job)
+RARE static struct track *take_track(const struct job *job)
 {
     for (size_t i = 0; i < MAX_TRACKS; i++) {
         struct track *track = tracks[i], *none = NULL;
@@ -56,12 +64,10 @@ static struct track *take_track(const struct job *job)
     return NULL;
 }
 
-static void take_seat(struct seat *seat)
+RARE static void take_new_seat(struct seat *seat)
 {
     char name[16] = "";
 
-    if (seat->is_known && seat->generation == generation)
-        return;
     prctl(PR_GET_NAME, name);
     *seat = (struct seat){
         .is_known = true,
@@ -70,12 +76,23 @@ static void take_seat(struct seat *seat)
     };
 }
 
+static inline void take_seat(struct seat *seat)
+{
+    if (!seat->is_known || seat->generation != generation)
+        take_new_seat(seat);
+}
+
+static inline struct track *lock_own(struct seat *seat, const struct job *job)
+{
+    if (!seat->own)
+        seat->own = take_track(job);
+    return lock(seat, seat->own);
+}
+
 struct track *pool_lock_own(struct seat *seat, const struct job *job)
 {
     take_seat(seat);
-    if (!seat->own && !seat->is_gradient_thread)
-        seat->own = take_track(job);
-    return lock(seat, seat->is_gradient_thread ? NULL : seat->own);
+    return seat->is_gradient_thread ? NULL : lock_own(seat, job);
 }
 
 /* NULL unless just one has made forward calls and, if that is asked for, gradient calls. */
@@ -157,7 +174,7 @@ struct track *pool_lock_for_call(struct seat *seat, const struct job *job, const
     if ((traits->kind || call->origin.pass) && !seat->is_gradient_thread)
         seat->is_lent = !call->origin.pass && is_anothers_gradient(seat, call, traits);
     if (!seat->is_gradient_thread && !seat->is_lent) {
-        struct track *own = pool_lock_own(seat, job);
+        struct track *own = lock_own(seat, job);
         if (own && traits->kind && !own->leads && latest != own)
             latest = own;
         return own;

@@ -27,6 +27,19 @@ struct reading {
     struct forward_call *forward; /* for all main roles but ROLE_UNPAIRED */
 };
 
+/* By its members, since clearing the whole takes a slow string instruction. */
+static inline void reading_init(struct reading *reading, const struct traits *traits,
+                                const struct call *call)
+{
+    reading->traits = *traits;
+    traits_add_addresses(&reading->traits, call);
+    reading->role = ROLE_MINOR;
+    reading->pass = PASS_UNKNOWN;
+    reading->tail_role = TAIL_UNKNOWN;
+    reading->is_on_gradient_thread = false;
+    reading->forward = NULL;
+}
+
 enum { MAX_FAMILIAR_AT_ONCE = 64 };
 
 /* The layer that small kernels may join. */
