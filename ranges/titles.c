@@ -94,6 +94,9 @@ enum pass title_pass_of_domain(const char *domain)
 
 RARE static struct module_titles *add_module(const struct module *module)
 {
+    if (memo_is_full(&modules))
+        return NULL;
+
     struct module_titles made = {.block_count = module->depth};
     made.block_count += module->has_children || module->is_opaque;
     for (const struct module *outer = module; outer; outer = outer->parent) {
@@ -103,11 +106,12 @@ RARE static struct module_titles *add_module(const struct module *module)
         if (outer->depth < made.block_count)
             made.blocks[outer->depth] = title_get(LEVEL_BLOCK, PASS_FORWARD, &looks, NULL);
     }
-    return memo_add(&modules, &module, sizeof(void *), &made, sizeof made);
+    return ((struct module *)module)->titles =
+               memo_add(&modules, &module, sizeof(void *), &made, sizeof made);
 }
 
 struct module_titles *title_of_module(const struct module *module)
 {
-    struct module_titles *known = memo_find_words(&modules, &(uint64_t){(uintptr_t)module}, 1);
-    return known || memo_is_full(&modules) ? known : add_module(module);
+    struct module_titles *known = module->titles;
+    return known ? known : add_module(module);
 }

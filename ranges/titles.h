@@ -24,9 +24,9 @@ enum pass title_pass_of_domain(const char *domain);
 /* A title for each pass of a PyTorch module. Those of its ancestors come first. */
 struct module_titles {
     const struct title *layer;
-    const struct title *blocks[MODULE_MAX_DEPTH + 1];
     size_t block_count;
     const struct nest *_Atomic last_blocks; /* the rules' blocks that its forward call was in */
+    const struct title *blocks[MODULE_MAX_DEPTH + 1];
 };
 
 /* NULL past MAX_TITLES. */

@@ -8,6 +8,7 @@ enum {
     RETIRED_TO_KEEP = 16, /* a job may run each forward pass on new threads */
     RING_SIZE = 1 << 15,
     READABLE = RING_SIZE - 1024, /* the owner may soon write over the rest */
+    NEARBY = 4,
 };
 
 struct stretch {
@@ -19,6 +20,7 @@ struct timeline {
     _Atomic uint64_t thread;
     _Atomic uint64_t begin, end; /* the thread's stretches, counted without wrapping */
     _Atomic uint64_t retired_at; /* 0 while in use */
+    _Atomic uint64_t last_found; /* a hint */
     struct stretch ring[RING_SIZE];
 };
 
@@ -74,27 +76,33 @@ void timeline_note(struct timeline *timeline, const struct place *place)
         latest->place = *place;
     } else {
         timeline->ring[end % RING_SIZE] = (struct stretch){sequence, *place};
+        __builtin_prefetch(&timeline->ring[(end + 2) % RING_SIZE], 1);
         atomic_store_explicit(&timeline->end, end + 1, memory_order_release);
     }
 }
 
-static const struct place *search(const struct timeline *timeline, uint64_t sequence)
+/* A backward pass goes back through the nodes, so the search begins just around its last find. */
+static const struct place *search(struct timeline *timeline, uint64_t sequence)
 {
-    uint64_t low = timeline->begin, high = timeline->end;
+    uint64_t low = timeline->begin, high = timeline->end, hint = timeline->last_found;
+    const uint64_t guesses[] = {hint + 1, hint, hint - NEARBY};
     const struct place *found = NULL;
 
     if (high - low > READABLE)
         low = high - READABLE;
-    while (low < high) {
-        uint64_t middle = low + (high - low) / 2;
-        const struct stretch *stretch = &timeline->ring[middle % RING_SIZE];
+    for (size_t probe = 0; low < high; probe++) {
+        uint64_t at = probe < COUNT_OF(guesses) ? guesses[probe] : low + (high - low) / 2;
+        if (at < low || at >= high)
+            continue;
+        const struct stretch *stretch = &timeline->ring[at % RING_SIZE];
         if (stretch->first_sequence <= sequence) {
             found = &stretch->place;
-            low = middle + 1;
+            low = at + 1;
         } else {
-            high = middle;
+            high = at;
         }
     }
+    atomic_store_explicit(&timeline->last_found, low - 1, memory_order_relaxed);
     return found;
 }
 
