@@ -8,7 +8,8 @@ import signal
 import subprocess
 import sys
 import time
-from contextlib import contextmanager, suppress
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
 
@@ -19,6 +20,16 @@ def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
 
 
+def surroundings(tracer):
+    if not tracer:
+        return nullcontext()
+    import torch
+
+    if tracer == "emit_nvtx":
+        return torch.autograd.profiler.emit_nvtx(record_shapes=True)
+    return torch.profiler.profile(record_shapes=True, with_flops=True)
+
+
 def serve(name, address, label):
     sys.path.insert(0, str(EXAMPLES))
     import jobs
@@ -26,32 +37,35 @@ def serve(name, address, label):
     step = jobs.JOBS[name]()
     with Client(address) as master:
         master.send(label)
-        while count := master.recv():
+        while turn := master.recv():
             seconds = []
-            for _ in range(count):
-                start = time.perf_counter()
-                step()
-                seconds.append(time.perf_counter() - start)
+            with surroundings(turn.get("tracer")):
+                for _ in range(turn["count"]):
+                    start = time.perf_counter()
+                    step()
+                    seconds.append(time.perf_counter() - start)
+            if turn.get("makes_room"):
+                sys.modules["torch"].cuda.empty_cache()
             master.send((seconds, resident_bytes()))
 
 
 class Jobs(dict):
-    def step(self, label, count):
+    """A turn can be inside one of PyTorch's tracers, and can end by making room on the GPU."""
+
+    def step(self, label, count, **turn):
         """Each step's seconds, and the job's resident memory afterwards."""
-        self[label].send(count)
+        self[label].send({"count": count, **turn})
         return self[label].recv()
 
-    def step_all(self, count):
-        for job in self.values():
-            job.send(count)
-        for job in self.values():
-            job.recv()
+    def step_all(self, count, at_once=None, **turn):
+        with ThreadPoolExecutor(at_once or len(self)) as pool:
+            list(pool.map(lambda label: self.step(label, count, **turn), self))
 
 
 @contextmanager
 def started(planned, folder, lets_finish=True):
     """`planned` gives each label a job's name and the words that go before python."""
-    with Listener() as listener:
+    with Listener(backlog=len(planned)) as listener:
         listener._listener._socket.settimeout(180)
         processes = {}
         for label, (name, wrapper) in planned.items():
@@ -67,7 +81,7 @@ def started(planned, folder, lets_finish=True):
             if not lets_finish:
                 return
             for job in jobs.values():
-                job.send(0)
+                job.send(None)
             for label, process in processes.items():
                 assert process.wait(180) == 0, (folder / f"{label}.log").read_text()[-2000:]
         finally:
