@@ -13,7 +13,7 @@ from pathlib import Path
 BUILD = Path(os.environ.get("NVTXAUTO_TEST_BUILD", Path(__file__).parents[2] / "build")).resolve()
 PRELOADED = {"LD_PRELOAD": BUILD / "interpose/libnvtxauto.so", "NVTXAUTO_LOG": "quiet"}
 ATTACHED = PRELOADED | {"NVTX_INJECTION64_PATH": BUILD / "tests/bench/libidle_tool.so"}
-MAIN_CALLS = 144  # in a step of calls.c
+MAIN_CALLS = 144  # in a step of model.c
 FEW, MANY = 1, 4  # launches beside each
 STEPS = 200
 KINDS = {"cublas": "cublasSgemm", "cublaslt": "cublasLtMatmul", "cudnn": "cudnnBackendExecute"}

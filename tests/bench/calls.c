@@ -6,7 +6,6 @@
  *     shapes STEPS LAUNCHES          resident kB afterwards; each step has a new batch size
  *     dlsym COUNT                    CPU ns of one
  */
-#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <pthread.h>
 #include <stdbool.h>
@@ -16,16 +15,15 @@
 #include <time.h>
 
 #include "../programs/resident.h"
-#include "layers.h"
+#include "model.h"
 
-enum { LAYERS = 48, MAX_THREADS = 64, TENSOR_BYTES = 512, WARM_UP = 8 };
+enum { MAX_THREADS = 64, WARM_UP = 8 };
 
-/* Each thread trains its own. */
-static struct model {
-    struct layer layers[LAYERS];
+static struct trainer {
+    struct model model;
     pthread_t thread;
     double step_ns;
-} models[MAX_THREADS];
+} trainers[MAX_THREADS];
 
 static const struct layer_kind *kind;
 static long steps, launches;
@@ -38,89 +36,45 @@ static double cpu_ns(void)
     return 1e9 * (double)now.tv_sec + (double)now.tv_nsec;
 }
 
-static void build(struct model *model)
-{
-    char *next = malloc((size_t)(4 * LAYERS + 2) * TENSOR_BYTES);
-    struct layer before = {.outputs = 64, .y = next, .dy = next += TENSOR_BYTES};
-
-    for (int i = 0; i < LAYERS; i++) {
-        struct layer *layer = &model->layers[i];
-        *layer = (struct layer){before.outputs, 64 << i % 4, 32, .x = before.y, .dx = before.dy};
-        layer->w = next += TENSOR_BYTES;
-        layer->dw = next += TENSOR_BYTES;
-        layer->y = next += TENSOR_BYTES;
-        layer->dy = next += TENSOR_BYTES;
-        if (kind->prepare)
-            kind->prepare(layer);
-        before = *layer;
-    }
-}
-
-static void launch(const char *name)
-{
-    cudaLaunchKernel(name, (dim3){1, 1, 1}, (dim3){1, 1, 1}, NULL, 0, NULL);
-}
-
-static void run(struct layer *layer, enum direction direction)
-{
-    static const char *const kernels[DIRECTIONS][4] = {
-        {"batch_norm", "relu", "dropout", "residual"},
-        {"batch_norm_backward", "relu_backward", "dropout_backward", "residual_backward"},
-        {"sum_functor", "CUDAFunctor_add", "scale", "accumulate"}};
-
-    kind->run(layer, direction);
-    for (long i = 0; i < launches; i++)
-        launch(kernels[direction][i % 4]);
-}
-
-static void step(struct model *model)
-{
-    for (int i = 0; i < LAYERS; i++)
-        run(&model->layers[i], FORWARD);
-    for (int i = LAYERS - 1; i >= 0; i--) {
-        run(&model->layers[i], DATA_GRADIENT);
-        run(&model->layers[i], WEIGHT_GRADIENT);
-    }
-    launch("multi_tensor_apply");
-}
-
 static void *train(void *given)
 {
-    struct model *model = given;
+    struct trainer *trainer = given;
 
-    if (!model->layers->w)
-        build(model);
+    if (!trainer->model.kind)
+        model_build(&trainer->model, kind);
     for (int i = 0; i < WARM_UP; i++)
-        step(model);
+        model_step(&trainer->model, launches);
     double start = cpu_ns();
     for (long i = 0; i < steps; i++)
-        step(model);
-    model->step_ns = (cpu_ns() - start) / (double)steps;
+        model_step(&trainer->model, launches);
+    trainer->step_ns = (cpu_ns() - start) / (double)steps;
     return NULL;
 }
 
 static double time_steps(long threads)
 {
     for (long i = 1; i < threads; i++)
-        pthread_create(&models[i].thread, NULL, train, &models[i]);
-    train(models);
+        pthread_create(&trainers[i].thread, NULL, train, &trainers[i]);
+    train(trainers);
 
-    double sum = models->step_ns;
+    double sum = trainers->step_ns;
     for (long i = 1; i < threads; i++) {
-        pthread_join(models[i].thread, NULL);
-        sum += models[i].step_ns;
+        pthread_join(trainers[i].thread, NULL);
+        sum += trainers[i].step_ns;
     }
     return sum / (double)threads;
 }
 
 static double train_on_new_shapes(void)
 {
-    if (!models->layers->w)
-        build(models);
+    struct model *model = &trainers->model;
+
+    if (!model->kind)
+        model_build(model, kind);
     for (long i = 0; i < steps; i++) {
         for (int layer = 0; layer < LAYERS; layer++)
-            models->layers[layer].batch++;
-        step(models);
+            model->layers[layer].batch++;
+        model_step(model, launches);
     }
     return (double)resident_kb();
 }

@@ -1,4 +1,4 @@
-/* The vendors' functions that calls.c needs, doing nothing. A kernel's handle is its name. */
+/* The vendors' functions that a model needs, doing nothing. A kernel's handle is its name. */
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cuda.h>

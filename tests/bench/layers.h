@@ -1,4 +1,4 @@
-/* The kinds of layer that calls.c can train. Tensors and descriptors are addresses alone. */
+/* The kinds of layer that a model can have. Tensors and descriptors are addresses alone. */
 #pragma once
 
 #include <stdint.h>

@@ -10,7 +10,14 @@ idle_vendors = shared_library(
   build_by_default: false,
 )
 
-test_programs += [
-  shared_module('idle_tool', 'idle_tool.c', c_args: '-Wno-cast-function-type', dependencies: bench_deps, build_by_default: false),
-  executable('calls', 'calls.c', 'layers.c', link_with: idle_vendors, dependencies: bench_deps, build_by_default: false),
-]
+test_programs += shared_module('idle_tool', 'idle_tool.c', c_args: '-Wno-cast-function-type', dependencies: bench_deps, build_by_default: false)
+foreach name : ['calls', 'steady']
+  test_programs += executable(
+    name,
+    [name + '.c', 'model.c', 'layers.c'],
+    link_with: idle_vendors,
+    dependencies: bench_deps,
+    export_dynamic: true,
+    build_by_default: false,
+  )
+endforeach

@@ -55,6 +55,15 @@ def build(passes):
     return step
 
 
+def is_heard(step):
+    if not hasattr(sys, "monitoring"):
+        return sys.getprofile() is not None
+    calls = []
+    sys.monitoring.register_callback(4, sys.monitoring.events.PY_START, lambda *_: calls.append(1))
+    step()
+    return bool(calls)
+
+
 def main(*oddities):
     if {"imports-late", "no-torch"} & set(oddities):
         start_runtime()
@@ -79,6 +88,10 @@ def main(*oddities):
         if "profiles-later" in oddities:
             sys.setprofile(lambda *_: None)
         step()
+    if "goes-on" in oddities:
+        for _ in range(4):
+            step()
+        print("heard" if is_heard(step) else "unheard")
     if "tells" in oddities:
         is_monitored = hasattr(sys, "monitoring") and sys.monitoring.get_tool(4)
         print("attached" if is_monitored or vars(threading)["_profile_hook"] else "alone")

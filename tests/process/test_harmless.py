@@ -76,7 +76,7 @@ def test_programs_with_no_gpu_work_behave_the_same(run, command, stdin, status):
 @pytest.mark.parametrize("tool", [TOOL, None])
 def test_arguments_results_and_errno_pass_untouched(watch, tool):
     job = watch("linked", "arguments_and_errno", STANDIN_TRACE=1, NVTX_INJECTION64_PATH=tool)
-    assert job.stdout == "cublas 13 sgemm 1 2 -3 4 5 0x6 0x7 8 0x9 10 0xb 0xc 13 errno=33\n" * 2
+    assert job.stdout == "cublas 13 sgemm 1 2 -3 4 5 0x6 0x7 8 0x9 10 0xb 0xc 13 errno=33\n" * 3
 
 
 def test_the_runtimes_last_error_stays_the_jobs(watch):

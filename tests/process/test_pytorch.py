@@ -118,6 +118,13 @@ def test_it_can_be_kept_out(train, switch):
     assert not modules(job) and not warnings(job)
 
 
+def test_it_stops_listening_after_the_window(train):
+    open_, past = (train("goes-on", NVTXAUTO_STEPS=w, NVTXAUTO_LOG=None) for w in ("1-", "1-2"))
+    assert open_.stdout.endswith("\nheard\n")
+    assert past.stdout == open_.stdout.replace("heard", "unheard") and past.stderr == ""
+    assert past.paths == open_.paths[: 2 * len(STEP)]
+
+
 def test_rules_that_leave_it_on_still_name_the_first_call(train):
     job = train("tells", rules="[job]\nname = Train\n")
     assert job.stdout.endswith("attached\n") and calls(job) == STEP * 2

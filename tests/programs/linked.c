@@ -60,6 +60,12 @@ static void launch_forms(void)
     cuLaunchKernelEx(NULL, (CUfunction)kernel_called("driver_kernel"), NULL, NULL);
 }
 
+static void launch_forms_twice(void)
+{
+    launch_forms();
+    launch_forms();
+}
+
 static void reused_handle(void)
 {
     CUfunction first, second;
@@ -102,7 +108,7 @@ static void arguments_and_errno(void)
     cublasHandle_t handle;
 
     cublasCreate(&handle);
-    for (int round = 0; round < 2; round++) { /* the first call starts the library */
+    for (int round = 0; round < 3; round++) { /* the first call starts the library */
         errno = EDOM;
         cublasStatus_t status = cublasSgemm(handle, 1, 2, -3, 4, 5, (float *)0x6, (float *)0x7, 8,
                                             (float *)0x9, 10, (float *)0xb, (float *)0xc, 13);
@@ -136,6 +142,6 @@ static void ever_new_shapes(void)
 }
 
 SCENARIOS(SCENARIO(one_gemm), SCENARIO(gemm_and_kernels), SCENARIO(gemm_after_chdir),
-          SCENARIO(math_modes), SCENARIO(launch_forms), SCENARIO(reused_handle),
-          SCENARIO(runtime_errors), SCENARIO(collectives), SCENARIO(arguments_and_errno),
-          SCENARIO(threads), SCENARIO(ever_new_shapes))
+          SCENARIO(math_modes), SCENARIO(launch_forms), SCENARIO(launch_forms_twice),
+          SCENARIO(reused_handle), SCENARIO(runtime_errors), SCENARIO(collectives),
+          SCENARIO(arguments_and_errno), SCENARIO(threads), SCENARIO(ever_new_shapes))

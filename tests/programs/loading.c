@@ -20,7 +20,8 @@ static void *load(const char *name, int scope)
 
 static void call(void *library, const char *name)
 {
-    EXPECT(((int (*)(void))dlsym(library, name))() == 0);
+    for (long left = strtol(getenv("REPEATS") ?: "1", NULL, 10); left > 0; left--)
+        EXPECT(((int (*)(void))dlsym(library, name))() == 0);
 }
 
 static void gemm_from(void *library)

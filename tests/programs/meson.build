@@ -6,6 +6,7 @@ gpu_libraries = [standins['cublas'], standins['cudart'], standins['cuda'], stand
 foreach name, libraries : {
   'linked': gpu_libraries,
   'events': gpu_libraries,
+  'dormant': gpu_libraries,
   'many_steps': gpu_libraries,
   'awkward': gpu_libraries,
   'recorded': gpu_libraries,
