@@ -1,6 +1,7 @@
 #include "interpose/bindings.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "interpose/elf_object.h"
 #include "interpose/resolve.h"
@@ -27,15 +28,21 @@ static size_t length_of(const struct binding *list)
     return length;
 }
 
+static bool is_named(const struct elf_reference *reference, void *name)
+{
+    return strcmp(reference->name, name) == 0;
+}
+
 static const struct binding *keep(struct binding binding, const void *caller)
 {
     struct elf_object object;
     int saved_errno = errno;
 
-    /* Code that was generated at run time is in no object. */
-    bool is_in_object = elf_find_object(caller, &object);
-    binding.start = is_in_object ? object.start : (uintptr_t)caller / PAGE * PAGE;
-    binding.size = is_in_object ? object.end - object.start : PAGE;
+    /* An object with no reference of its own is returned to by tail calls, from any library. */
+    bool is_user = elf_find_object(caller, &object) &&
+                   elf_visit_references(&object, is_named, (void *)binding.hook->name);
+    binding.start = is_user ? object.start : (uintptr_t)caller / PAGE * PAGE;
+    binding.size = is_user ? object.end - object.start : PAGE;
 
     const struct binding *known =
         memo_find(&kept, &binding, sizeof binding)

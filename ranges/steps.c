@@ -157,8 +157,14 @@ static void end_job_if_past_window(const struct job *job, const struct presence 
     bool is_final = change.rank == RANK_GIVEN || change.follows_update;
 
     if (!window_is_past(current_step - (is_final ? 0 : STEPS_TO_BE_THE_MAIN_LOOP)) || captures ||
-        job->is_being_learned || log_wants(LOG_INFO) || !presence_is_alone(presence))
+        change.rank == RANK_LOOP || job->is_being_learned || log_wants(LOG_INFO) ||
+        !presence_is_alone(presence))
         return;
+    if (!is_final && change.rank == RANK_INFERENCE)
+        log_line(LOG_WARN,
+                 "the window is %d steps past, so calls are no longer followed; to record "
+                 "training that comes later, put 'inference_steps = no' under [job] in the rules",
+                 STEPS_TO_BE_THE_MAIN_LOOP);
     has_several_beginners = true;
     has_ended_unmarked = change.rank < RANK_GIVEN;
     job_end();
@@ -261,7 +267,7 @@ void steps_forget(void)
     steps = (struct steps){.is_marked = steps.is_marked};
     current_step = 0;
     captures = 0;
-    has_several_beginners = false;
+    has_several_beginners = has_ended_unmarked = false;
     beginner = NULL;
     is_settled = true;
 }

@@ -60,6 +60,7 @@ def test_a_call_that_outlasts_the_window_still_gets_its_ranges_closed(watch):
         "loading private_runtime_behind_a_global_one",
         "loading tail_call",
         "loading tail_call_behind_a_global_runtime",
+        "loading tail_calls_from_two_pages",
         "loading reloaded",
         "loading variables_named_like_hooks",
     ],
@@ -75,6 +76,17 @@ def test_an_evaluation_past_the_window_does_not_cost_training_its_steps():
     assert places(replay(stream, NVTXAUTO_STEPS="3-4"), 4)[-9:] == places(
         replay(NET.training_step() * 8), 4
     )
+
+
+def test_giving_up_on_a_long_loop_of_inference_is_told(watch):
+    assert watch("dormant", "evaluates", STEPS=9000, NVTXAUTO_STEPS="3-4").stderr == ""
+    (line,) = watch("dormant", "evaluates", STEPS=11000, NVTXAUTO_STEPS="3-4").stderr.splitlines()
+    assert "inference_steps = no" in line
+
+
+def test_a_long_loop_with_no_layer_does_not_cost_training_its_steps(watch):
+    job = watch("dormant", "prepares_data", STEPS=11000, NVTXAUTO_STEPS="3-4")
+    assert (balanced_steps(job), job.stderr) == ([3, 4, 3, 4], "")
 
 
 def test_marks_that_begin_after_the_window_are_explained(watch):

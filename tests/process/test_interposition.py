@@ -87,6 +87,7 @@ def test_each_caller_reaches_its_own_major(watch):
     [
         ("private_runtime", ["cudart", "private", "cudart"]),
         ("tail_call", ["cudart", "private", "cudart"]),
+        ("tail_calls_from_two_pages", ["cudart", "private"]),
         ("tail_call_behind_a_global_runtime", ["cudart", "cudart", "cudart"]),
         ("private_runtime_behind_a_global_one", ["cudart", "cudart", "cudart"]),
     ],

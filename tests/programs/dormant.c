@@ -71,6 +71,27 @@ static void marks_late(void)
     }
 }
 
+static void loop_before_training(bool has_layer)
+{
+    for (long left = strtol(getenv("STEPS"), NULL, 10); left > 0; left--) {
+        launch("prepare");
+        if (has_layer)
+            gemm(8);
+        cudaDeviceSynchronize();
+    }
+    train_unmarked(8);
+}
+
+static void evaluates(void)
+{
+    loop_before_training(true);
+}
+
+static void prepares_data(void)
+{
+    loop_before_training(false);
+}
+
 static sem_t is_inside, may_end;
 
 static void stall(void)
@@ -108,4 +129,5 @@ static void thread_outlasts_the_window(void)
     shows_hooks();
 }
 
-SCENARIOS(SCENARIO(shows_hooks), SCENARIO(marks_late), SCENARIO(thread_outlasts_the_window))
+SCENARIOS(SCENARIO(shows_hooks), SCENARIO(marks_late), SCENARIO(evaluates), SCENARIO(prepares_data),
+          SCENARIO(thread_outlasts_the_window))

@@ -97,6 +97,17 @@ static void tail_call_behind_a_global_runtime(void)
     launch_from_both_runtimes(RTLD_GLOBAL, "libthin_plugin.so");
 }
 
+__attribute__((noinline, aligned(4096))) static void launch_from_a_page(void *library)
+{
+    EXPECT(((int (*)(void))dlsym(library, "plugin_launch"))() == 0);
+}
+
+__attribute__((aligned(4096))) static void tail_calls_from_two_pages(void)
+{
+    launch_from_a_page(load("libthin_plugin-shared.so", RTLD_LOCAL));
+    EXPECT(((int (*)(void))dlsym(load("libthin_plugin.so", RTLD_LOCAL), "plugin_launch"))() == 0);
+}
+
 static void variables_named_like_hooks(void)
 {
     call(load("libdriver_loader.so", RTLD_LOCAL), "plugin_launch");
@@ -170,5 +181,5 @@ SCENARIOS(SCENARIO(by_dlsym), SCENARIO(by_default_scope), SCENARIO(unknown_major
           SCENARIO(local_plugin), SCENARIO(two_majors), SCENARIO(private_runtime),
           SCENARIO(private_runtime_behind_a_global_one), SCENARIO(tail_call),
           SCENARIO(tail_call_behind_a_global_runtime), SCENARIO(variables_named_like_hooks),
-          SCENARIO(reloaded), SCENARIO(deep_bound), SCENARIO(probes), SCENARIO(missing_library),
-          SCENARIO(later_driver_version))
+          SCENARIO(tail_calls_from_two_pages), SCENARIO(reloaded), SCENARIO(deep_bound),
+          SCENARIO(probes), SCENARIO(missing_library), SCENARIO(later_driver_version))

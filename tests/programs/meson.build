@@ -32,14 +32,16 @@ foreach name, libraries : {
 }
   test_programs += shared_module(name, 'plugin.c', link_with: libraries, dependencies: program_deps, build_by_default: false)
 endforeach
-test_programs += shared_module(
-  'thin_plugin',
-  'thin_plugin.c',
-  link_with: standins['cudart-private'],
-  dependencies: program_deps,
-  override_options: ['optimization=2'],
-  build_by_default: false,
-)
+foreach name, runtime : {'thin_plugin': 'cudart-private', 'thin_plugin-shared': 'cudart'}
+  test_programs += shared_module(
+    name,
+    'thin_plugin.c',
+    link_with: standins[runtime],
+    dependencies: program_deps,
+    override_options: ['optimization=2'],
+    build_by_default: false,
+  )
+endforeach
 test_programs += shared_module('slow_plugin', 'slow_plugin.c', link_with: gpu_libraries, dependencies: program_deps, build_by_default: false)
 foreach name : ['other_preload', 'driver_loader', 'odd_disk']
   test_programs += shared_module(name, name + '.c', dependencies: program_deps, build_by_default: false)

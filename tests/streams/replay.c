@@ -21,7 +21,7 @@ struct player {
     bool is_announced;
     pthread_t handle;
     sem_t turn;
-    size_t depth;
+    size_t depth, bypassed_depth;
     struct stream_call calls[RANGES_MAX_DEPTH];
     struct ranges_thread ranges;
 };
@@ -99,6 +99,10 @@ static void take_identity(struct player *self)
 
 static void open_call(struct player *self, char *line)
 {
+    if (job_is_over()) {
+        self->bypassed_depth++;
+        return;
+    }
     if (self->depth == RANGES_MAX_DEPTH)
         stream_fail("too many calls inside one another at", "open");
     struct stream_call *read = &self->calls[self->depth++];
@@ -110,6 +114,10 @@ static void open_call(struct player *self, char *line)
 
 static void close_call(struct player *self)
 {
+    if (self->bypassed_depth) {
+        self->bypassed_depth--;
+        return;
+    }
     if (self->depth-- == 0)
         stream_fail("no call to", "close");
     ranges_close(&self->ranges);
@@ -140,7 +148,8 @@ static void play_input(struct player *self, const char *verb, char *line)
         int event = word_index(WORD_LIST(stream_events), verb);
         if (event < 0 || self->depth > 0)
             stream_fail(event < 0 ? "unknown word" : "a call is open at", verb);
-        ranges_event(&self->ranges, job, event);
+        if (!job_is_over())
+            ranges_event(&self->ranges, job, event);
     }
 }
 
