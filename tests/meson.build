@@ -1,6 +1,7 @@
 # `ninja test-programs` builds what tests/process runs. None of it is installed.
 test_programs = [shared_module('range_log', 'range_log.c', dependencies: [vendor_headers_dep, glibc_dep], build_by_default: false)]
 test_programs += shared_module('cupti_floor', 'gpu/cupti_floor.c', dependencies: [vendor_headers_dep, glibc_dep], build_by_default: false)
+test_programs += shared_module('pc_sampler', 'gpu/pc_sampler.c', dependencies: glibc_dep, build_by_default: false)
 
 real_sonames = ['libcudart.so.13', 'libcublas.so.13', 'libcublasLt.so.13', 'libcudnn.so.9', 'libnccl.so.2']
 real_libraries = {}

@@ -1,14 +1,18 @@
 """Step times in each mode, beside the bare job's and other tools'. See scripts/bench-steps."""
 
 import argparse
+import json
 import os
 import random
+import re
 import shutil
 import statistics
 import tempfile
+from collections import Counter
 from pathlib import Path
 from typing import NamedTuple
 
+import pc_samples
 import turns
 
 
@@ -18,8 +22,12 @@ class Plan(NamedTuple):
     at_once: int | None = None  # how many can step at the same time in 80 GB, if not all
 
 
-PLANS = {"dense": Plan(45, 3), "resnet50": Plan(6, 2, 8), "gpt2": Plan(6, 1, 4)}
+PLANS = {"dense": Plan(45, 3), "resnet50": Plan(6, 2, 8), "gpt2": Plan(6, 1, 3)}
 TRACERS = {"nsys, emit_nvtx with shapes": "emit_nvtx", "torch.profiler": "profiler"}
+BASES = ["bare", "nsys alone"]
+SAMPLED = "bare$|window|CUPTI|nsys alone|calls|names"
+SAMPLED_STEPS = {"dense": 600, "resnet50": 60}
+OURS = ["libnvtxauto.so", "libnvtxauto_record.so"]
 WARM_UP = 12
 BUILD = Path(os.environ.get("NVTXAUTO_TEST_BUILD", Path(__file__).parents[2] / "build")).resolve()
 RULES = """\
@@ -57,23 +65,27 @@ def set_ups(folder):
     return wrappers
 
 
-def take_turns(job, rounds):
+def take_turns(job, rounds, only):
     """For each set-up, round and process, the median step."""
     plan = PLANS[job]
     makes_room = plan.at_once is not None
+    # Else the gradients pin most of a waiting job's cached memory, and fifteen do not fit.
+    allocator = ["env", "PYTORCH_ALLOC_CONF=expandable_segments:True"] if job == "gpt2" else []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        wrappers = set_ups(Path(name))
+        wrappers = {
+            k: v for k, v in set_ups(Path(name)).items() if re.search(only, k) or k in BASES
+        }
         labels = {f"{each} {n}": each for each in wrappers for n in range(plan.copies)}
-        planned = {label: (job, wrappers[each]) for label, each in labels.items()}
+        planned = {label: (job, allocator + wrappers[each]) for label, each in labels.items()}
         medians = {each: [[] for _ in range(rounds)] for each in wrappers}
         with turns.started(planned, Path(name), lets_finish=False) as jobs:
             jobs.step_all(WARM_UP, plan.at_once, makes_room=makes_room)
             for index in range(rounds):
                 for label in random.sample(list(labels), len(labels)):
                     each = labels[label]
-                    times, _ = jobs.step(
+                    times = jobs.step(
                         label, plan.steps_in_turn, tracer=TRACERS.get(each), makes_room=makes_room
-                    )
+                    ).seconds
                     medians[each][index].append(statistics.median(times[len(times) // 3 :]))
     return medians
 
@@ -84,8 +96,8 @@ def ratio(own, base):
     return f"{middle:.3f} ({low:.3f} to {high:.3f})"
 
 
-def measure(job, rounds):
-    medians = take_turns(job, rounds)
+def measure(job, rounds, only):
+    medians = take_turns(job, rounds, only)
     bare = medians.pop("bare")
     print(
         f"\n{job}: a bare step takes {1e3 * statistics.median(map(statistics.median, bare)):.2f} ms"
@@ -96,17 +108,52 @@ def measure(job, rounds):
         print(f"  {each:30}{ratio(own, bare):26}{over_nsys}".rstrip(), flush=True)
 
 
+def largest(counts, steps, most):
+    us = pc_samples.PERIOD_US / steps
+    return ", ".join(f"{name} {count * us:.0f}" for name, count in counts.most_common(most))
+
+
+def show_samples(label, samples, steps):
+    by_library = Counter()
+    for (path, _), count in samples.items():
+        by_library[Path(path).name] += count
+    print(f"\n{label}, us a step: {largest(by_library, steps, 18)}")
+    for library in by_library.keys() & OURS:
+        print(f"  {library}: {largest(pc_samples.by_source_file(samples, library), steps, 16)}")
+
+
+def measure_profile(keep):
+    sampler = str(BUILD / "tests/libpc_sampler.so")
+    with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
+        planned = {
+            f"{job}, {each}": (job, wrapper)
+            for job in SAMPLED_STEPS
+            for each, wrapper in set_ups(Path(name)).items()
+            if re.search(SAMPLED, each)
+        }
+        found = {}
+        with turns.started(planned, Path(name), lets_finish=False) as jobs:
+            jobs.step_all(WARM_UP)
+            for label, (job, _) in planned.items():
+                found[label] = jobs.step(label, SAMPLED_STEPS[job], sampler=sampler).samples
+    if keep:
+        rows = [(k, *place, n) for k, samples in found.items() for place, n in samples.items()]
+        keep.write_text(json.dumps(rows))
+    for label, (job, _) in planned.items():
+        show_samples(label, found[label], SAMPLED_STEPS[job])
+
+
 def measure_memory(steps):
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
         recorded = ["nvtxauto", "profile", "--no-report", "--max-size=20G", "--"]
         planned = {"bare": ("dense", []), "recorded": ("dense", recorded)}
         planned["counters"] = ("dense", [*recorded[:-1], "--counters", "-o", "c/c", "--"])
         with turns.started(planned, Path(name), lets_finish=False) as jobs:
-            _, bare = jobs.step("bare", 500)
-            _, resident = jobs.step("counters", 1500)
+            bare = jobs.step("bare", 500).resident
+            resident = jobs.step("counters", 1500).resident
             print(f"dense with --counters: {(resident - bare) / 2**20:.1f} MB more resident")
             for part in range(1, 6):
-                _, resident = jobs.step("recorded", steps // 5)
+                resident = jobs.step("recorded", steps // 5).resident
                 size = sum(path.stat().st_size for path in Path(name).glob("*/*.nvtxauto"))
                 print(
                     f"dense after {part * steps // 5} steps: {(resident - bare) / 2**20:.1f} MB "
@@ -117,16 +164,20 @@ def measure_memory(steps):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("jobs", nargs="*", default=[*PLANS, "memory"])
+    parser.add_argument("jobs", nargs="*", default=[*PLANS, "profile", "memory"])
     parser.add_argument("--rounds", type=int, default=8)
     parser.add_argument("--memory-steps", type=int, default=10000)
+    parser.add_argument("--only", default="", help="a regular expression for the set-ups to time")
+    parser.add_argument("--keep-samples", type=Path, help="a JSON file for the profile's addresses")
     options = parser.parse_args()
     random.seed(0)
     for job in options.jobs:
         if job == "memory":
             measure_memory(options.memory_steps)
+        elif job == "profile":
+            measure_profile(options.keep_samples)
         else:
-            measure(job, options.rounds)
+            measure(job, options.rounds, options.only)
 
 
 if __name__ == "__main__":

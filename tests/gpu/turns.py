@@ -12,15 +12,26 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, nullcontext, suppress
 from multiprocessing.connection import Client, Listener
 from pathlib import Path
+from typing import NamedTuple
+
+import pc_samples
 
 EXAMPLES = Path(__file__).parents[2] / "examples"
+
+
+class Outcome(NamedTuple):
+    seconds: list  # of each step
+    resident: int  # bytes, afterwards
+    samples: dict | None
 
 
 def resident_bytes():
     return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
 
 
-def surroundings(tracer):
+def surroundings(tracer=None, sampler=None, **_):
+    if sampler:
+        return pc_samples.sampling(sampler)
     if not tracer:
         return nullcontext()
     import torch
@@ -39,23 +50,27 @@ def serve(name, address, label):
         master.send(label)
         while turn := master.recv():
             seconds = []
-            with surroundings(turn.get("tracer")):
+            with surroundings(**turn) as samples:
                 for _ in range(turn["count"]):
                     start = time.perf_counter()
                     step()
                     seconds.append(time.perf_counter() - start)
             if turn.get("makes_room"):
                 sys.modules["torch"].cuda.empty_cache()
-            master.send((seconds, resident_bytes()))
+            master.send((seconds, resident_bytes(), samples if turn.get("sampler") else None))
 
 
 class Jobs(dict):
-    """A turn can be inside one of PyTorch's tracers, and can end by making room on the GPU."""
+    """A turn can be inside one of PyTorch's tracers or a sampler, and can end by making room."""
+
+    folder = None  # of the logs
 
     def step(self, label, count, **turn):
-        """Each step's seconds, and the job's resident memory afterwards."""
         self[label].send({"count": count, **turn})
-        return self[label].recv()
+        try:
+            return Outcome(*self[label].recv())
+        except EOFError:
+            sys.exit(f"'{label}' ended:\n{(self.folder / f'{label}.log').read_text()[-2000:]}")
 
     def step_all(self, count, at_once=None, **turn):
         with ThreadPoolExecutor(at_once or len(self)) as pool:
@@ -77,6 +92,7 @@ def started(planned, folder, lets_finish=True):
         try:
             connections = [listener.accept() for _ in planned]
             jobs = Jobs((connection.recv(), connection) for connection in connections)
+            jobs.folder = folder
             yield jobs
             if not lets_finish:
                 return
