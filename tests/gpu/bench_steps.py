@@ -29,7 +29,9 @@ SAMPLED = "bare$|window|CUPTI|nsys alone|calls|names"
 SAMPLED_STEPS = {"dense": 600, "resnet50": 60}
 OURS = ["libnvtxauto.so", "libnvtxauto_record.so"]
 WARM_UP = 12
+MEMORY_TURN = 1000
 BUILD = Path(os.environ.get("NVTXAUTO_TEST_BUILD", Path(__file__).parents[2] / "build")).resolve()
+CUPTI_ALONE = ["env", f"CUDA_INJECTION64_PATH={BUILD}/tests/libcupti_floor.so"]
 RULES = """\
 [job]
 module_names = no
@@ -52,7 +54,7 @@ def set_ups(folder):
         "no tool": ["nvtxauto", "run", "--"],
         "disabled": ["env", "NVTXAUTO_DISABLE=1", "nvtxauto", "run", "--"],
         "profile, after the window": ["nvtxauto", "profile", "--no-report", "--steps=2-3", "--"],
-        "CUPTI alone": ["env", f"CUDA_INJECTION64_PATH={BUILD}/tests/libcupti_floor.so"],
+        "CUPTI alone": CUPTI_ALONE,
         "torch.profiler": [],
         "nsys alone": nsys_alone,
         "nsys, emit_nvtx with shapes": nsys_alone,
@@ -143,37 +145,38 @@ def measure_profile(keep):
         show_samples(label, found[label], SAMPLED_STEPS[job])
 
 
-def measure_memory(steps):
+def measure_memory(steps, wrappers):
+    """Beside a bare job that has taken as many steps, since a job may grow by itself."""
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as name:
-        recorded = ["nvtxauto", "profile", "--no-report", "--max-size=20G", "--"]
-        planned = {"bare": ("dense", []), "recorded": ("dense", recorded)}
-        planned["counters"] = ("dense", [*recorded[:-1], "--counters", "-o", "c/c", "--"])
+        planned = {each: ("dense", wrapper) for each, wrapper in {"bare": [], **wrappers}.items()}
+        print("\ndense: MB more resident than bare, and how much of that is anonymous")
         with turns.started(planned, Path(name), lets_finish=False) as jobs:
-            bare = jobs.step("bare", 500).resident
-            resident = jobs.step("counters", 1500).resident
-            print(f"dense with --counters: {(resident - bare) / 2**20:.1f} MB more resident")
-            for part in range(1, 6):
-                resident = jobs.step("recorded", steps // 5).resident
-                size = sum(path.stat().st_size for path in Path(name).glob("*/*.nvtxauto"))
-                print(
-                    f"dense after {part * steps // 5} steps: {(resident - bare) / 2**20:.1f} MB "
-                    f"more resident than bare, with {size / 2**20:.0f} MB recorded",
-                    flush=True,
+            for done in range(MEMORY_TURN, steps + 1, MEMORY_TURN):
+                bare, *others = jobs.step_all(MEMORY_TURN)
+                figures = (
+                    f"{each} {(own.resident - bare.resident) / 2**20:.1f} "
+                    f"({(own.anonymous - bare.anonymous) / 2**20:.1f})"
+                    for each, own in zip(wrappers, others)
                 )
+                print(f"  after {done:6} steps: {', '.join(figures)}", flush=True)
 
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("jobs", nargs="*", default=[*PLANS, "profile", "memory"])
     parser.add_argument("--rounds", type=int, default=8)
-    parser.add_argument("--memory-steps", type=int, default=10000)
+    parser.add_argument("--memory-steps", type=int, default=30000)
     parser.add_argument("--only", default="", help="a regular expression for the set-ups to time")
     parser.add_argument("--keep-samples", type=Path, help="a JSON file for the profile's addresses")
     options = parser.parse_args()
     random.seed(0)
     for job in options.jobs:
         if job == "memory":
-            measure_memory(options.memory_steps)
+            recorded = ["nvtxauto", "profile", "--no-report", "--max-size=20G"]
+            measure_memory(MEMORY_TURN, {"--counters": [*recorded, "--counters", "--"]})
+            measure_memory(
+                options.memory_steps, {"CUPTI alone": CUPTI_ALONE, "profile": [*recorded, "--"]}
+            )
         elif job == "profile":
             measure_profile(options.keep_samples)
         else:

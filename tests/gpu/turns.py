@@ -3,6 +3,7 @@
 As a program it is one such job: python turns.py NAME SOCKET LABEL
 """
 
+import mmap
 import os
 import signal
 import subprocess
@@ -22,11 +23,13 @@ EXAMPLES = Path(__file__).parents[2] / "examples"
 class Outcome(NamedTuple):
     seconds: list  # of each step
     resident: int  # bytes, afterwards
+    anonymous: int  # of those
     samples: dict | None
 
 
-def resident_bytes():
-    return int(Path("/proc/self/statm").read_text().split()[1]) * os.sysconf("SC_PAGESIZE")
+def memory():
+    _, resident, shared, *_ = map(int, Path("/proc/self/statm").read_text().split())
+    return resident * mmap.PAGESIZE, (resident - shared) * mmap.PAGESIZE
 
 
 def surroundings(tracer=None, sampler=None, **_):
@@ -57,7 +60,7 @@ def serve(name, address, label):
                     seconds.append(time.perf_counter() - start)
             if turn.get("makes_room"):
                 sys.modules["torch"].cuda.empty_cache()
-            master.send((seconds, resident_bytes(), samples if turn.get("sampler") else None))
+            master.send((seconds, *memory(), samples if turn.get("sampler") else None))
 
 
 class Jobs(dict):
@@ -74,7 +77,7 @@ class Jobs(dict):
 
     def step_all(self, count, at_once=None, **turn):
         with ThreadPoolExecutor(at_once or len(self)) as pool:
-            list(pool.map(lambda label: self.step(label, count, **turn), self))
+            return list(pool.map(lambda label: self.step(label, count, **turn), self))
 
 
 @contextmanager
@@ -91,7 +94,8 @@ def started(planned, folder, lets_finish=True):
                 )
         try:
             connections = [listener.accept() for _ in planned]
-            jobs = Jobs((connection.recv(), connection) for connection in connections)
+            by_label = {connection.recv(): connection for connection in connections}
+            jobs = Jobs((label, by_label[label]) for label in planned)
             jobs.folder = folder
             yield jobs
             if not lets_finish:
