@@ -106,8 +106,9 @@ RARE static struct module_titles *add_module(const struct module *module)
         if (outer->depth < made.block_count)
             made.blocks[outer->depth] = title_get(LEVEL_BLOCK, PASS_FORWARD, &looks, NULL);
     }
-    return ((struct module *)module)->titles =
-               memo_add(&modules, &module, sizeof(void *), &made, sizeof made);
+    struct module_titles *kept = memo_add(&modules, &module, sizeof(void *), &made, sizeof made);
+    ((struct module *)module)->titles = kept;
+    return kept;
 }
 
 struct module_titles *title_of_module(const struct module *module)

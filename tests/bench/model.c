@@ -8,8 +8,9 @@ enum { TENSOR_BYTES = 512 };
 void model_build(struct model *model, const struct layer_kind *kind)
 {
     char *next = malloc((size_t)(4 * LAYERS + 2) * TENSOR_BYTES);
-    struct layer before = {.outputs = 64, .y = next, .dy = next += TENSOR_BYTES};
+    struct layer before = {.outputs = 64, .y = next, .dy = next + TENSOR_BYTES};
 
+    next = before.dy;
     model->kind = kind;
     for (int i = 0; i < LAYERS; i++) {
         struct layer *layer = &model->layers[i];

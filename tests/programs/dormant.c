@@ -73,7 +73,7 @@ static void marks_late(void)
 
 static void loop_before_training(bool has_layer)
 {
-    for (long left = strtol(getenv("STEPS"), NULL, 10); left > 0; left--) {
+    for (long left = strtol(getenv("STEPS") ?: "0", NULL, 10); left > 0; left--) {
         launch("prepare");
         if (has_layer)
             gemm(8);

@@ -78,4 +78,4 @@ def load(
     options = {"--steps": steps, "--layers-from": layers_from}
     chosen = [f"{name}={value}" for name, value in options.items() if value is not None]
     paths = (own_trace() if trace is None else trace, *more_traces)
-    return Trace([*chosen, "--", *map(os.path.abspath, map(os.fspath, paths))])
+    return Trace([*chosen, "--", *(os.path.abspath(path) for path in paths)])
