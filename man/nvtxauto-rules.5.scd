@@ -251,6 +251,8 @@ step   = begin
 *skip_steps*, *max_steps*
 	The window to annotate: after *skip_steps* steps, *max_steps* of them. The default is all. Skipped
 	steps keep their numbers. *--steps* and *NVTXAUTO_STEPS* override both; see *nvtxauto*(1).
+	After the window, calls are no longer followed. A loop that updates no weights is followed for 10,000 steps
+	more, in case training comes next; if it comes later still, set *inference_steps = no*.
 
 *steps_per_epoch*
 	Adds a range around each epoch of this many steps.

@@ -83,6 +83,7 @@ Where each rank runs it, only rank 0 prints the report.
 	*NVTXAUTO_MAX_SIZE*, and then 1G. The least is 64K.
 
 With a window, only those steps are recorded, and the ranges of any CUDA graph's capture. Each process keeps to it by itself.
+After it the hooks only forward, but CUPTI stays attached.
 
 The job runs in the command's own process group and terminal. A signal reaches it once, whether it is sent
 to the command or to the group; only those that stop and resume a process are not passed on. A second child, *signal witness*, tells

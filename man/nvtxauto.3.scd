@@ -39,7 +39,8 @@ profiler attached.
 *nvtxauto_step*
 	A step begins here, and the one before it ends. Call it at the top of the loop, on one thread.
 	Steps are numbered from 0. From the first call on they are no longer detected. Epochs and the
-	window of steps count these steps.
+	window of steps count these steps. A first call that comes after a window of detected steps has ended is
+	ignored, with a warning.
 
 *nvtxauto_enable*
 	With 0, calls on all threads get no ranges, and so neither do their layers and blocks, until it
