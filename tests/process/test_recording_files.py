@@ -1,10 +1,12 @@
 """Reading recordings that are cut off, damaged, or among others."""
 
+import lzma
 import random
 import subprocess
+from collections import Counter
 
 import pytest
-from built import COMMAND
+from built import COMMAND, ROOT
 from recordings import DISKS, JOB, chunk_ends, files_in, only_line, set_header_field, two_layers
 
 
@@ -54,6 +56,17 @@ def test_an_empty_file_among_others_is_left_out_aloud(file, whole):
 def test_an_empty_folder_is_refused(on_trace, tmp_path):
     (tmp_path / "out").mkdir()
     assert "no recording" in only_line(on_trace("report", "out", status=2).stderr)
+
+
+def test_a_stored_file_of_version_1_opens_whole(whole, exported, tmp_path):
+    """Ten steps of JOB on the stand-ins, with counters and STANDIN_SLOWDOWN=400."""
+    stored = lzma.decompress((ROOT / "tests/data/version-1.nvtxauto.xz").read_bytes())
+    (tmp_path / "stored").write_bytes(stored)
+    found = whole("stored")
+    assert found.sums("layer") == {name: 400 * ns for name, ns in two_layers(10).items()}
+    assert found.layers["first"]["tc_active"] == pytest.approx(0.6, abs=0.03)
+    assert found.notes == ""
+    assert Counter(event["kind"] for event in exported("stored")) == {"range": 71, "kernel": 30}
 
 
 def test_a_later_version_asks_for_an_upgrade(file, on_trace):
