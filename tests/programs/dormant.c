@@ -8,8 +8,7 @@
 #include "gpu_work.h"
 #include "include/nvtxauto.h"
 #include "scenario.h"
-
-void standin_during_gemm(void (*callback)(void));
+#include "standin.h"
 
 static void say_if_hooked(void)
 {
@@ -73,7 +72,7 @@ static void marks_late(void)
 
 static void loop_before_training(bool has_layer)
 {
-    for (long left = strtol(getenv("STEPS") ?: "0", NULL, 10); left > 0; left--) {
+    for (long long left = standin_number("STEPS", 0); left > 0; left--) {
         launch("prepare");
         if (has_layer)
             gemm(8);

@@ -6,6 +6,7 @@
 #include <nccl.h>
 
 #include "scenario.h"
+#include "standin.h"
 
 #pragma weak cublasSgemm_v2
 #pragma weak ncclGroupEnd
@@ -20,7 +21,7 @@ static void *load(const char *name, int scope)
 
 static void call(void *library, const char *name)
 {
-    for (long left = strtol(getenv("REPEATS") ?: "1", NULL, 10); left > 0; left--)
+    for (long long left = standin_number("REPEATS", 1); left > 0; left--)
         EXPECT(((int (*)(void))dlsym(library, name))() == 0);
 }
 
