@@ -19,7 +19,7 @@ struct workspace {
     char stack[STACK_BYTES];
     ucontext_t caller, worker;
     const char *mangled;
-    bool readable;
+    volatile bool has_started, readable;
     struct text text;
     char output[MAX_DEMANGLED];
 };
@@ -41,6 +41,7 @@ static void work(struct workspace *space)
                                                  collect, space);
 }
 
+/* Not with swapcontext, which makes AddressSanitizer warn in a job that is built with it. */
 static void run_on_own_stack(struct workspace *space)
 {
     if (getcontext(&space->worker) != 0)
@@ -49,7 +50,10 @@ static void run_on_own_stack(struct workspace *space)
     space->worker.uc_link = &space->caller;
     sigfillset(&space->worker.uc_sigmask); /* the job's handlers expect the job's stack */
     makecontext(&space->worker, (void (*)(void))work, 1, space); /* glibc passes whole pointers */
-    swapcontext(&space->caller, &space->worker);
+    if (getcontext(&space->caller) != 0 || space->has_started) /* the worker comes back here */
+        return;
+    space->has_started = true;
+    setcontext(&space->worker);
 }
 
 char *demangle(const char *mangled)
