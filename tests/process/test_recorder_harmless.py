@@ -18,7 +18,8 @@ from recordings import (
 )
 
 on_each_disk = pytest.mark.parametrize("disk", DISKS.values(), ids=DISKS)
-LONG = {"STEPS": 5000, "STATUS": 7, "status": 7}
+# However far the host runs ahead, the first steps' GPU work is done before the recording stops.
+LONG = {"STEPS": 5000, "WAIT_AFTER": 200, "STATUS": 7, "status": 7}
 
 
 def test_the_recorder_needs_glibc_alone():

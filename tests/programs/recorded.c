@@ -1,4 +1,5 @@
-/* Ordinary jobs for the recorder. STEPS says how long some are, and STATUS how `steps` exits. */
+/* Ordinary jobs for the recorder. `steps` runs STEPS of them, waits for the GPU after WAIT_AFTER,
+ * and exits with STATUS. */
 #include <pthread.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -9,7 +10,12 @@
 
 static void steps(void)
 {
-    train(standin_number("STEPS", 10));
+    long long waited_for = standin_number("WAIT_AFTER", 0);
+
+    train(waited_for);
+    if (waited_for)
+        cudaDeviceSynchronize();
+    train(standin_number("STEPS", 10) - waited_for);
     cudaDeviceSynchronize();
     say("done");
     exit((int)standin_number("STATUS", 0));

@@ -57,6 +57,16 @@ static void count_as_dropped(const struct stream *stream)
     }
 }
 
+/* Its buffer fills slowly, so a disk could fill with host ranges before any of it is written. */
+static bool write_gpu_work_out(void)
+{
+    struct stream *stream = all;
+
+    while (stream && stream->kind != STREAM_GPU)
+        stream = stream->next;
+    return !stream || chunks_write_out(stream);
+}
+
 /* False on trouble with the file. */
 static bool renew(struct stream *stream, size_t needed)
 {
@@ -71,7 +81,8 @@ static bool renew(struct stream *stream, size_t needed)
             park(stream);
         return true;
     }
-    if (!chunks_write_out(&names) || !chunks_write_out(stream))
+    if (!chunks_write_out(&names) || (stream->kind == STREAM_HOST && !write_gpu_work_out()) ||
+        !chunks_write_out(stream))
         return false;
     if (file_is_mappable())
         return chunks_enter_next(stream, needed);
