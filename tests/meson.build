@@ -23,6 +23,7 @@ configure_file(input: 'vendor_paths.in', output: 'vendor_paths', configuration: 
 
 subdir('standins')
 subdir('programs')
+subdir('forwarding')
 subdir('streams')
 subdir('bench')
 alias_target('test-programs', test_programs)
