@@ -11,6 +11,13 @@ struct node_pointer {
     void *control_block;
 };
 
+/* C++ returns such a class through a hidden pointer, whose register depends on the processor. C
+ * does the same for a structure of over two words. */
+struct returned_node {
+    struct node_pointer pointer;
+    void *unused;
+};
+
 /* Both a control block and an intrusively counted object begin so. */
 struct counted {
     void *vtable;
@@ -24,7 +31,7 @@ static struct {
     uint64_t (*thread_id)(void);
     int (*graph_task_id)(void);
     bool (*is_grad_enabled)(void);
-    void (*current_node)(struct node_pointer *result); /* C++ returns it through this pointer */
+    struct returned_node (*current_node)(void);
 } torch;
 
 static bool is_intrusive;
@@ -101,9 +108,8 @@ struct node_id autograd_next_node(void)
 
 bool autograd_current_node(struct node_id *id)
 {
-    struct node_pointer pointer = {0};
+    struct node_pointer pointer = torch.current_node().pointer;
 
-    torch.current_node(&pointer);
     if (!pointer.node)
         return false;
     *id = id_of(pointer.node);
