@@ -19,8 +19,9 @@ static locale_t use_utf8(void)
     return uselocale(utf8);
 }
 
-/* Moves past one character. A byte that is not UTF-8 comes back as its negative. */
-static wchar_t take(const char **at)
+/* Moves past one character. A byte that is not UTF-8 comes back as its negative, which aarch64's
+ * wchar_t cannot hold. */
+static int take(const char **at)
 {
     wchar_t character = 0;
     locale_t usual = use_utf8();
@@ -30,15 +31,15 @@ static wchar_t take(const char **at)
     if (length <= 0 || character > LAST_CODE_POINT)
         return -(unsigned char)*(*at)++;
     *at += length;
-    return character;
+    return (int)character;
 }
 
-static bool is_invalid(wchar_t character)
+static bool is_invalid(int character)
 {
     return character < 0;
 }
 
-static bool steers_terminal(wchar_t character)
+static bool steers_terminal(int character)
 {
     bool reorders = (character >= 0x2028 && character <= 0x202e) ||
                     (character >= 0x2066 && character <= 0x2069);
@@ -46,13 +47,13 @@ static bool steers_terminal(wchar_t character)
     return character < ' ' || (character >= 0x7f && character < 0xa0) || reorders;
 }
 
-static char *escaped(const char *text, bool (*needs_escape)(wchar_t))
+static char *escaped(const char *text, bool (*needs_escape)(int))
 {
     char *copy = allocated(malloc(4 * strlen(text) + 1)), *end = copy;
 
     while (*text) {
         const char *start = text;
-        wchar_t character = take(&text);
+        int character = take(&text);
         if (needs_escape(character))
             end += sprintf(end, character < 0x80 ? "\\x%02x" : "\\u%04x", abs(character));
         else
@@ -105,7 +106,7 @@ void quote_csv(FILE *file, const char *text)
 static int take_width(const char **at)
 {
     locale_t usual = use_utf8();
-    int width = abs(wcwidth(take(at)));
+    int width = abs(wcwidth((wchar_t)take(at)));
 
     uselocale(usual);
     return width;
