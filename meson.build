@@ -6,8 +6,8 @@ project(
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
 
-if host_machine.system() != 'linux' or host_machine.cpu_family() != 'x86_64'
-  error('nvtxauto builds for Linux on x86-64')
+if host_machine.system() != 'linux' or host_machine.cpu_family() not in ['x86_64', 'aarch64']
+  error('nvtxauto builds for Linux on x86-64 and aarch64')
 endif
 
 cc = meson.get_compiler('c')
@@ -22,6 +22,11 @@ add_project_arguments(
   '-Wshadow',
   language: 'c',
 )
+
+if host_machine.cpu_family() == 'aarch64'
+  # So that text which is not ASCII is read as it is on x86-64.
+  add_project_arguments('-fsigned-char', language: 'c')
+endif
 
 # For what runs in each call of a job. Its files are optimised as one, but can be linked without.
 hot_args = ['-fno-plt', '-fdata-sections']
@@ -46,12 +51,13 @@ if vendor_roots.length() == 0
   cuda_home = run_command('printenv', 'CUDA_HOME', check: false).stdout().strip()
   vendor_roots = (cuda_home == '' ? [] : [cuda_home]) + ['/usr/local/cuda', '/usr/local', '/usr']
 endif
+multiarch = host_machine.cpu_family() + '-linux-gnu'
 vendor_include_flags = []
 vendor_compile_args = ['-Wno-deprecated-declarations']
 foreach header : ['cuda.h', 'crt/host_defines.h', 'cublasLt.h', 'cudnn.h', 'cupti_pmsampling.h', 'nccl.h', 'nvtx3/nvToolsExt.h']
   found = ''
   foreach root : vendor_roots
-    foreach folder : [root / 'include', root / 'include/x86_64-linux-gnu', root / 'extras/CUPTI/include']
+    foreach folder : [root / 'include', root / 'include' / multiarch, root / 'extras/CUPTI/include']
       if found == '' and fs.exists(folder / header)
         found = folder
       endif

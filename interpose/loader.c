@@ -4,9 +4,8 @@
 #include <stddef.h>
 
 #include "interpose/elf_object.h"
+#include "interpose/glibc_version.h"
 #include "interpose/resolve.h"
-
-#define FIRST_GLIBC_VERSION "GLIBC_2.2.5" /* of x86-64 */
 
 /* Allocators and sanitizers get here as they start: no malloc, no lock and no look-up that fails.
  */

@@ -36,7 +36,7 @@ preload = shared_library(
   'cudnn/operations.c',
   'early_marks.c',
   'elf_object.c',
-  'entry_x86_64.S',
+  'entry_@0@.S'.format(host_machine.cpu_family()),
   'hook.c',
   'launch.c',
   'linked.c',

@@ -15,6 +15,7 @@ struct slot {
     void *_Atomic real; /* set last */
 };
 _Static_assert(sizeof(struct slot) == SLOT_RECORD_BYTES, "the stubs index the slots");
+_Static_assert(offsetof(struct slot, real) == SLOT_REAL, "aarch64's stubs wait for it");
 
 /* Shared with the stubs. */
 PRELOAD_THREAD_LOCAL uint32_t route_number;

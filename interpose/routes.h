@@ -12,6 +12,7 @@
 #define SLOT_COUNT 2048
 #define SLOT_STUB_BYTES 32
 #define SLOT_RECORD_BYTES 32
+#define SLOT_REAL 16
 #define FIRST_SLOT_ROUTE 0x10000
 
 #ifndef __ASSEMBLER__

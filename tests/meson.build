@@ -7,7 +7,7 @@ real_sonames = ['libcudart.so.13', 'libcublas.so.13', 'libcublasLt.so.13', 'libc
 real_libraries = {}
 foreach soname : real_sonames
   foreach root : vendor_roots
-    foreach folder : ['lib', 'lib64', 'lib/x86_64-linux-gnu']
+    foreach folder : ['lib', 'lib64', 'lib' / multiarch]
       if soname not in real_libraries and fs.exists(root / folder / soname)
         real_libraries += {soname: root / folder / soname}
       endif

@@ -10,7 +10,8 @@
 #include "tools/cli.h"
 #include "tools/programs.h"
 
-#define INSIDE_NSIGHT_COMPUTE "/host/target-linux-x64/nsys"
+#define TARGET_FOLDER "/host/target-linux-" /* and the processor's name */
+#define INSIDE_NSIGHT_COMPUTE TARGET_FOLDER "*/nsys"
 
 /* The match with the highest version in its path. `root` may be NULL. */
 static char *newest_under(const char *root, const char *pattern)
@@ -74,7 +75,7 @@ char *nsys_find(void)
 bool nsys_is_inside_nsight_compute(const char *nsys)
 {
     char *real = realpath(nsys, NULL);
-    bool inside = real && strstr(real, INSIDE_NSIGHT_COMPUTE);
+    bool inside = real && strstr(real, TARGET_FOLDER);
 
     free(real);
     return inside;

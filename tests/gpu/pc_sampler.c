@@ -15,13 +15,19 @@ static atomic_int sample_count;
 static timer_t timers[MAX_THREADS];
 static int timer_count;
 
+#ifdef __aarch64__
+#define PROGRAM_COUNTER pc
+#else
+#define PROGRAM_COUNTER gregs[REG_RIP]
+#endif
+
 static void note(int number, siginfo_t *info, void *context)
 {
     int index = sample_count++;
 
     (void)number, (void)info;
     if (index < MAX_SAMPLES)
-        samples[index] = ((ucontext_t *)context)->uc_mcontext.gregs[REG_RIP];
+        samples[index] = ((ucontext_t *)context)->uc_mcontext.PROGRAM_COUNTER;
 }
 
 /* Gives 0, or -1 with errno. */

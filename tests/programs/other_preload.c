@@ -3,11 +3,12 @@
 #include <dlfcn.h>
 #include <string.h>
 
+#include "interpose/glibc_version.h"
 #include "standin.h"
 
 static void *glibc_dlsym(void *handle, const char *name)
 {
-    return ((__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", "GLIBC_2.2.5"))(handle, name);
+    return ((__typeof__(dlsym) *)dlvsym(RTLD_NEXT, "dlsym", FIRST_GLIBC_VERSION))(handle, name);
 }
 
 void *dlsym(void *restrict handle, const char *restrict name)
