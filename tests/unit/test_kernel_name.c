@@ -91,6 +91,22 @@ static void a_symbol_that_expands_exponentially_is_cut_off(void **state)
     assert_string_equal(kernel_name(symbol), "bomb<pair int>");
 }
 
+static void many_templates_and_references_stay_on_the_demanglers_stack(void **state)
+{
+    static char symbol[16384];
+    struct text text = text_in(symbol, sizeof symbol);
+
+    text_add(&text, "_Z1fI");
+    for (int pack = 0; pack < 40; pack++) {
+        text_add(&text, "J");
+        for (int pair = 0; pair < 40; pair++)
+            text_add(&text, "1aIiERT_");
+        text_add(&text, "E");
+    }
+    text_add(&text, "Evv");
+    assert_memory_equal(kernel_name(symbol), symbol, FORMAT_MAX_KERNEL_NAME - 1);
+}
+
 static void any_jumble_gives_a_name_that_fits(void **state)
 {
     static const char *const pieces[] = {"<",      ">",     "(",   ")",    "{",  "[",  "::",
@@ -110,4 +126,5 @@ RUN_TESTS(TEST(a_name_keeps_what_the_kernel_does_and_to_what),
           TEST(what_is_not_mangled_stays_but_for_filter_syntax),
           TEST(every_real_kernel_gets_a_short_readable_name),
           TEST(a_symbol_that_expands_exponentially_is_cut_off),
+          TEST(many_templates_and_references_stay_on_the_demanglers_stack),
           TEST(any_jumble_gives_a_name_that_fits))
