@@ -194,9 +194,17 @@ const char *format_read_process(const char *name)
     return space ? space + 1 : "";
 }
 
-void format_make_filter_safe(char *name)
+void format_make_utf8_filter_safe(char *name)
 {
     for (; *name; name++)
-        if (strchr("@,[]/*+\\", *name) || *name < ' ' || *name > '~')
+        if (strchr("@,[]/*+\\\x7f", *name) || (unsigned char)*name < ' ')
+            *name = '_';
+}
+
+void format_make_filter_safe(char *name)
+{
+    format_make_utf8_filter_safe(name);
+    for (; *name; name++)
+        if ((unsigned char)*name > '~')
             *name = '_';
 }

@@ -23,7 +23,7 @@ static const char *keep_name(const char *name)
     struct text text = text_in(safe, sizeof safe);
 
     text_add(&text, name);
-    format_make_filter_safe(safe);
+    format_make_utf8_filter_safe(safe);
     return keep(&names, safe, text.length + 1);
 }
 

@@ -308,7 +308,7 @@ def scene_names_are_safe_for_filters_and_depth_is_bounded():
     model = nn.Sequential()
     model.add_module("a/b[é]", deep)
     model(X)
-    assert names() == ["a_b____" + ".0" * 14]
+    assert names() == ["a_b_é_" + ".0" * 14]
 
 
 def scene_compiled_and_scripted_modules_are_opaque():
