@@ -1,5 +1,6 @@
 config_lib = static_library(
   'config',
+  'glob.c',
   'launcher.c',
   'name_template.c',
   'recording.c',
@@ -7,6 +8,8 @@ config_lib = static_library(
   'roster_wait.c',
   'rules.c',
   'rules_block.c',
+  'rules_characters.c',
+  'rules_file.c',
   'rules_job.c',
   'rules_keys.c',
   'rules_names.c',

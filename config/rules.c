@@ -1,23 +1,35 @@
-/* Loads and frees a rules file, and words its problems. */
+/* Words a rules file's problems, and keeps its memory. */
 #include "config/rules_parser.h"
 
-#include <errno.h>
+#include <ctype.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+
+/* A cause quotes the file, perhaps up to the middle of a character, and is shown on a terminal. */
+static void make_printable(const struct rules_parser *parser, char *cause)
+{
+    for (char *at = cause; *at; at++)
+        if (iscntrl((unsigned char)*at))
+            *at = '?';
+    while ((cause = parser_find_non_utf8(parser, cause)))
+        *cause = '?';
+}
 
 void parser_problem(struct rules_parser *parser, const char *format, ...)
 {
     char cause[320], place[16] = "", *message = NULL;
     va_list arguments;
 
-    if (++parser->problems > RULES_MAX_PROBLEMS + 1)
+    if (parser->has_given_up)
         return;
+    parser->has_given_up = ++parser->problems > RULES_MAX_PROBLEMS;
     va_start(arguments, format);
     vsnprintf(cause, sizeof cause, format, arguments);
     va_end(arguments);
-    if (parser->problems > RULES_MAX_PROBLEMS)
+    make_printable(parser, cause);
+    if (parser->has_given_up)
         snprintf(cause, sizeof cause, "too many problems; is this a rules file?");
     if (parser->line > 0)
         snprintf(place, sizeof place, ":%d", parser->line);
@@ -49,6 +61,15 @@ void parser_unknown_value(struct rules_parser *parser, const char *what, const c
     parser_problem(parser, "unknown %s '%.60s'; it is one of %s", what, word, list);
 }
 
+bool parser_is_within(struct rules_parser *parser, size_t count, size_t limit, const char *what)
+{
+    if (count <= limit)
+        return true;
+    parser_problem(parser, "more than %zu %s, the limit for a rules file", limit, what);
+    parser->has_given_up = true;
+    return false;
+}
+
 void *parser_allocated(struct rules_parser *parser, void *memory)
 {
     if (!memory)
@@ -65,56 +86,6 @@ void *parser_grown(struct rules_parser *parser, void *list, size_t count, size_t
     if (list)
         *capacity = 2 * count + 16;
     return list;
-}
-
-static void parse_bytes(struct rules_parser *parser, const char *bytes, size_t size)
-{
-    if (size > RULES_MAX_FILE_BYTES) {
-        parser_problem(parser, "larger than %d MiB, the limit for a rules file",
-                       RULES_MAX_FILE_BYTES >> 20);
-        return;
-    }
-    if (memchr(bytes, '\0', size)) {
-        parser_problem(parser, "holds NUL bytes, so it is UTF-16 or not text; save it as UTF-8");
-        return;
-    }
-    char *text = parser_allocated(parser, strndup(bytes, size));
-    if (text)
-        parser_read_text(parser, text);
-    free(text);
-    if (parser->problems)
-        rules_free(parser->rules);
-}
-
-size_t rules_parse(struct rules *rules, const char *path, const char *bytes, size_t size,
-                   rules_problem_handler *handler, void *context)
-{
-    struct rules_parser parser = {
-        .rules = rules, .path = path, .handler = handler, .context = context};
-
-    *rules = (struct rules){0};
-    parse_bytes(&parser, bytes, size);
-    return parser.problems;
-}
-
-size_t rules_load(struct rules *rules, const char *path, rules_problem_handler *handler,
-                  void *context)
-{
-    struct rules_parser parser = {
-        .rules = rules, .path = path, .handler = handler, .context = context};
-    char *bytes = malloc(RULES_MAX_FILE_BYTES + 1); /* only the pages read into are touched */
-    FILE *file = bytes ? fopen(path, "re") : NULL;
-    size_t size = file ? fread(bytes, 1, RULES_MAX_FILE_BYTES + 1, file) : 0;
-
-    *rules = (struct rules){0};
-    if (!file || ferror(file))
-        parser_problem(&parser, "cannot read: %s", strerror(errno));
-    else
-        parse_bytes(&parser, bytes, size);
-    if (file)
-        fclose(file);
-    free(bytes);
-    return parser.problems;
 }
 
 static void free_looks(struct looks *looks)

@@ -7,8 +7,14 @@
 
 #include "config/vocabulary.h"
 
+/* docs/rules.md states these. */
 enum {
     RULES_MAX_FILE_BYTES = 8 << 20,
+    RULES_MAX_LINES = 1000000,
+    RULES_MAX_SECTIONS = 32768, /* rules and blocks together */
+    RULES_MAX_GLOBS = 65536,    /* in conditions: each is tried on each distinct call */
+    RULES_MAX_VALUE_BYTES = 128 << 10,
+    RULES_MAX_GLOB_BYTES = 1024,
     RULES_MAX_NAME_BYTES = 255,
     RULES_MAX_PROBLEMS = 100,
 };
@@ -73,9 +79,12 @@ struct rules {
 /* Is given each problem as one line, "FILE:LINE: cause", with no newline. */
 typedef void rules_problem_handler(void *context, const char *message);
 
-/* Both return the number of problems. With any, `rules` is left empty. */
+/* These return the number of problems. With any, `rules` is left empty. */
 size_t rules_load(struct rules *rules, const char *path, rules_problem_handler *handler,
                   void *context);
+/* Takes a pipe too. Never inside a job, which it could hold up or rob of its input. */
+size_t rules_load_or_drain(struct rules *rules, const char *path, rules_problem_handler *handler,
+                           void *context);
 size_t rules_parse(struct rules *rules, const char *path, const char *bytes, size_t size,
                    rules_problem_handler *handler, void *context);
 

@@ -53,6 +53,14 @@ bool parser_at_key(struct rules_parser *parser, int key)
     return parser->key_lines[key] != 0;
 }
 
+static bool add_section(struct rules_parser *parser, enum section section)
+{
+    size_t count = parser->rules->count + parser->rules->block_count + 1;
+
+    return parser_is_within(parser, count, RULES_MAX_SECTIONS, "rules and blocks") &&
+           (section == SECTION_RULE ? parser_add_rule(parser) : parser_add_block(parser));
+}
+
 void parser_begin_section(struct rules_parser *parser, const char *name)
 {
     int section = word_index(WORD_LIST(section_names), name);
@@ -62,8 +70,7 @@ void parser_begin_section(struct rules_parser *parser, const char *name)
     memset(parser->key_lines, 0, sizeof parser->key_lines);
     if (section < 0)
         parser_unknown_word(parser, "section", name, WORD_LIST(section_names));
-    else if (section == SECTION_JOB ||
-             (section == SECTION_RULE ? parser_add_rule(parser) : parser_add_block(parser)))
+    else if (section == SECTION_JOB || add_section(parser, (enum section)section))
         parser->section = (enum section)section;
 }
 
@@ -71,7 +78,7 @@ void parser_end_section(struct rules_parser *parser)
 {
     int line = parser->line;
 
-    if (parser->problems > parser->problems_before_section)
+    if (parser->has_given_up || parser->problems > parser->problems_before_section)
         return;
     if (parser->section == SECTION_RULE)
         parser_check_rule(parser);

@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "config/glob.h"
 #include "config/name_template.h"
 
 char *parser_name(struct rules_parser *parser, const char *value)
@@ -72,27 +73,12 @@ struct template_needs parser_template_needs(const char *template)
     return needs;
 }
 
-/* The ']' that ends the set which `open` begins, or `open` itself where it is a plain '['. */
-static const char *end_of_set(const char *open)
-{
-    const char *first = open + 1 + (open[1] == '!' || open[1] == '^');
-    const char *close = *first ? strchr(first + 1, ']') : NULL;
-
-    return close ? close : open;
-}
-
 void parser_check_stars(struct rules_parser *parser, int needed, const char *glob)
 {
     int stars = 0;
 
-    for (const char *at = glob; *at; at++) {
-        if (*at == '*')
-            stars++;
-        else if (*at == '[')
-            at = end_of_set(at);
-        else if (*at == '\\' && at[1])
-            at++;
-    }
+    for (const char *at = glob; (at = glob_next_star(at)); at++)
+        stars++;
     if (stars < needed)
         parser_problem(parser, "{%d} is what star %d matched, but '%.60s' has %d star%s", needed,
                        needed, glob, stars, stars == 1 ? "" : "s");

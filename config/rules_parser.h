@@ -1,7 +1,11 @@
 /* Shared by the parts of the rules reader, and by nothing else. */
 #pragma once
 
+#include <iconv.h>
+
 #include "config/rules.h"
+
+#define BLANKS " \t\f\v"
 
 enum section { SECTION_NONE, SECTION_JOB, SECTION_RULE, SECTION_BLOCK, SECTION_IGNORED };
 
@@ -37,7 +41,10 @@ struct rules_parser {
     rules_problem_handler *handler;
     void *context;
     size_t problems;
+    bool has_given_up; /* no more is read or reported */
     int line;
+    size_t globs;
+    iconv_t from_utf8; /* NULL but while the text is read */
 
     enum section section;
     size_t problems_before_section;
@@ -55,6 +62,8 @@ void parser_unknown_word(struct rules_parser *parser, const char *what, const ch
 /* The same, with all of `known`. */
 void parser_unknown_value(struct rules_parser *parser, const char *what, const char *word,
                           struct word_list known);
+/* Past the limit, reports it and gives up. */
+bool parser_is_within(struct rules_parser *parser, size_t count, size_t limit, const char *what);
 /* Passes an allocation's result through, and reports a NULL. */
 void *parser_allocated(struct rules_parser *parser, void *memory);
 /* `list` with room for one more item, or NULL after a report. */
@@ -63,8 +72,17 @@ void *parser_grown(struct rules_parser *parser, void *list, size_t count, size_t
 
 /* rules_syntax.c: cuts the text into sections, keys and values. Overwrites `text`. */
 void parser_read_text(struct rules_parser *parser, char *text);
-/* Drops the white space around `text`, in place. */
+
+/* rules_characters.c: these work in place. */
+/* Makes odd spaces and line ends plain, and drops what nobody can see. */
+void parser_replace_look_alikes(char *text);
 char *parser_trim(char *text);
+/* What is between quotes, where the end or one of `may_follow` comes after them; or NULL. */
+char *parser_unquote(char *text, const char *may_follow);
+/* The first byte that is no part of a character, or NULL. */
+char *parser_find_non_utf8(const struct rules_parser *parser, char *text);
+/* The prefix's length if the text starts with it, or 0. */
+size_t parser_prefix(const char *text, const char *prefix);
 
 /* rules_keys.c: which sections there are, and which keys each takes. */
 void parser_begin_section(struct rules_parser *parser, const char *name);

@@ -39,7 +39,8 @@ static void set_cycle(struct rules_parser *parser, struct rule *rule, char *valu
         parser_problem(parser, "put ',' between the entries of a cycle, not '|'");
     rule->cycle = parser_allocated(parser, calloc(length, sizeof *rule->cycle));
     while (rule->cycle && value) {
-        const char *entry = parser_trim(strsep(&value, ","));
+        char *entry = parser_trim(strsep(&value, ","));
+        entry = parser_unquote(entry, "") ?: entry;
         if (*entry == '\0')
             parser_problem(parser, "'cycle' has an empty entry beside a ','");
         rule->cycle[rule->cycle_length++] = parser_name(parser, entry);

@@ -1,7 +1,7 @@
 /* How the keys of a [rule] must fit together. */
 #include "config/rules_parser.h"
 
-#include <fnmatch.h>
+#include "config/glob.h"
 
 static const struct condition *condition_on(const struct rule *rule, enum field field)
 {
@@ -16,7 +16,7 @@ static bool can_match_forward(const struct rule *rule)
     const struct condition *pass = condition_on(rule, FIELD_PASS);
 
     for (size_t i = 0; pass && i < pass->count; i++)
-        if (fnmatch(pass->globs[i], pass_names[PASS_FORWARD], FNM_CASEFOLD) == 0)
+        if (glob_matches_any_case(pass->globs[i], pass_names[PASS_FORWARD]))
             return true;
     return !pass;
 }

@@ -3,19 +3,35 @@
 
 #include <ctype.h>
 #include <errno.h>
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
 
-/* Why no field's value could ever fit the glob, or NULL. */
+#include "config/glob.h"
+
+static bool is_ascii(const char *text)
+{
+    while (*text && isascii(*text))
+        text++;
+    return !*text;
+}
+
+/* Why no field's value could ever fit the glob, or NULL. Its escapes have been blanked out. */
 static const char *glob_fault(enum field field, const char *glob)
 {
-    if (strpbrk(glob, "\"'"))
+    if (strpbrk(glob, "\"'") || strstr(glob, "“") || strstr(glob, "‘"))
         return "quotes go around the whole value";
     if (field == FIELD_KERNEL && (strstr(glob, "::") || strchr(glob, '(')))
         return "kernels are named without namespaces and parameters";
     if (strchr(glob, ','))
         return "put '|' between alternatives, not ','";
+    if (strchr(glob, '\\'))
+        return "it ends in a backslash; a value is on one line, with a plain '|' between globs";
+    if (strstr(glob, "//"))
+        return "a comment starts with a space and then ';' or '#'";
+    if (strpbrk(glob, "/@"))
+        return "names have '_' in place of '/' and '@'";
+    if (field != FIELD_MODULE && !is_ascii(glob))
+        return "it has a character that is not ASCII";
     if (field == FIELD_THREAD)
         return NULL;
     if ((field != FIELD_MODULE && strstr(glob, ".*")) || strpbrk(glob, "()+") || *glob == '^' ||
@@ -29,6 +45,16 @@ static const char *glob_fault(enum field field, const char *glob)
     return NULL;
 }
 
+/* A copy with '_' for each backslash and what it escapes. */
+static char *without_escapes(const char *glob)
+{
+    char *copy = strdup(glob);
+
+    for (char *at = copy; at && (at = strchr(at, '\\')) && at[1];)
+        at[0] = at[1] = '_';
+    return copy;
+}
+
 static void check_glob(struct rules_parser *parser, enum field field, const char *glob)
 {
     struct word_list values = field_values(field);
@@ -38,13 +64,20 @@ static void check_glob(struct rules_parser *parser, enum field field, const char
         parser_problem(parser, "'%s' has an empty alternative beside a '|'", name);
         return;
     }
-    const char *fault = glob_fault(field, glob);
+    if (strlen(glob) > RULES_MAX_GLOB_BYTES) {
+        parser_problem(parser, "this glob has %zu bytes; the limit is %d", strlen(glob),
+                       RULES_MAX_GLOB_BYTES);
+        return;
+    }
+    char *bare = parser_allocated(parser, without_escapes(glob));
+    const char *fault = bare ? glob_fault(field, bare) : NULL;
+    free(bare);
     if (fault) {
         parser_problem(parser, "'%.60s' can match no %s: %s", glob, name, fault);
         return;
     }
     for (size_t i = 0; i < values.count; i++)
-        if (values.words[i] && fnmatch(glob, values.words[i], FNM_CASEFOLD) == 0)
+        if (values.words[i] && glob_matches_any_case(glob, values.words[i]))
             return;
     if (values.count)
         parser_unknown_value(parser, name, glob, values);
@@ -61,6 +94,12 @@ static bool read_number(char **cursor, int64_t *number)
     return errno == 0;
 }
 
+/* Its length, or 0. Word processors make an en dash of a hyphen between numbers. */
+static size_t dash_at(const char *text)
+{
+    return parser_prefix(text, "-") ?: parser_prefix(text, "\u2013");
+}
+
 static struct number_span read_span(struct rules_parser *parser, enum field field, char *text)
 {
     struct number_span span = {0};
@@ -68,8 +107,8 @@ static struct number_span read_span(struct rules_parser *parser, enum field fiel
     bool valid = read_number(&cursor, &span.first);
 
     span.last = span.first;
-    if (valid && *cursor == '-') {
-        cursor++;
+    if (valid && dash_at(cursor)) {
+        cursor += dash_at(cursor);
         valid = read_number(&cursor, &span.last);
     }
     if (!valid || *cursor)
@@ -85,14 +124,28 @@ static struct number_span read_span(struct rules_parser *parser, enum field fiel
     return span;
 }
 
+/* Where the first alternative ends. Only a module's name can hold a '|', which is then escaped. */
+static size_t alternative_length(enum field field, const char *value)
+{
+    size_t length = 0;
+
+    if (field != FIELD_MODULE)
+        return strcspn(value, field_is_number(field) ? ",|" : "|");
+    while (value[length] && value[length] != '|')
+        length += value[length] == '\\' && value[length + 1] ? 2 : 1;
+    return length;
+}
+
 struct condition parser_condition(struct rules_parser *parser, enum field field, char *value)
 {
-    const char *separators = field_is_number(field) ? ",|" : "|";
     struct condition condition = {.field = field, .count = 1};
     void *room;
 
-    for (const char *at = value; *at; at++)
-        condition.count += strchr(separators, *at) != NULL;
+    for (const char *at = value; *(at += alternative_length(field, at)); at++)
+        condition.count++;
+    parser->globs += field_is_number(field) ? 0 : condition.count;
+    if (!parser_is_within(parser, parser->globs, RULES_MAX_GLOBS, "globs"))
+        return (struct condition){.field = field};
     if (field_is_number(field))
         room = condition.spans = calloc(condition.count, sizeof *condition.spans);
     else
@@ -101,7 +154,10 @@ struct condition parser_condition(struct rules_parser *parser, enum field field,
         return condition;
 
     for (size_t i = 0; i < condition.count; i++) {
-        char *alternative = parser_trim(strsep(&value, separators));
+        size_t length = alternative_length(field, value);
+        value[length] = '\0';
+        char *alternative = parser_trim(value);
+        value += length + 1;
         if (field_is_number(field)) {
             condition.spans[i] = read_span(parser, field, alternative);
         } else {

@@ -1,7 +1,6 @@
 #include "ranges/blocks.h"
 
-#include <fnmatch.h>
-
+#include "ranges/log.h"
 #include "ranges/memo.h"
 #include "ranges/tally.h"
 
@@ -35,11 +34,19 @@ size_t blocks_list(const struct nest *innermost, const struct nest *list[BLOCKS_
     return count;
 }
 
+static bool has_room(size_t depth)
+{
+    if (depth >= BLOCKS_MAX_DEPTH)
+        LOG_ONCE(LOG_WARN, "blocks lie more than %d deep; deeper ones get no range",
+                 BLOCKS_MAX_DEPTH);
+    return depth < BLOCKS_MAX_DEPTH;
+}
+
 static const struct nest *put_inside(const struct nest *outer, struct nest nest)
 {
     nest.outer = outer;
     nest.depth = outer ? outer->depth + 1 : 0;
-    if (!nest.title || nest.depth == BLOCKS_MAX_DEPTH)
+    if (!nest.title || !has_room(nest.depth))
         return outer;
 
     const void *key[] = {outer, nest.title, nest.block, nest.first_layer, nest.to, nest.last_name};
@@ -62,7 +69,7 @@ static const char *matching_name(const char *glob, const struct title *layer,
 
     if (outer && outer->parent)
         return outer->name;
-    if (fnmatch(glob, layer->range.name, 0) == 0)
+    if (glob_matches(glob, layer->range.name))
         return layer->range.name;
     return outer ? outer->name : NULL;
 }
@@ -125,10 +132,10 @@ RARE static const struct nest *work_out(const struct rules *rules, const struct 
     for (; open; open = open->outer)
         list[open->depth] = *open;
     size_t first_new = count = carry_on(list, count, layer, module);
-    for (size_t i = 0; i < rules->block_count && count < BLOCKS_MAX_DEPTH; i++) {
+    for (size_t i = 0; i < rules->block_count; i++) {
         const struct block *block = &rules->blocks[i];
         const char *name = matching_name(block->from, layer, module);
-        struct nest opened = name && !is_open(list, count, block)
+        struct nest opened = name && !is_open(list, count, block) && has_room(count)
                                  ? open_block(block, name, layer, room)
                                  : (struct nest){0};
         if (!opened.title)

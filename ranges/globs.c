@@ -1,21 +1,7 @@
 #include "ranges/globs.h"
 
-#include <fnmatch.h>
 #include <stdlib.h>
 #include <string.h>
-
-/* The first that is neither escaped nor in brackets, or NULL. */
-static const char *next_star(const char *glob)
-{
-    for (; *glob && *glob != '*'; glob++) {
-        const char *close = *glob == '[' && glob[1] ? strchr(glob + 2, ']') : NULL;
-        if (close)
-            glob = close;
-        else if (*glob == '\\' && glob[1])
-            glob++;
-    }
-    return *glob ? glob : NULL;
-}
 
 /* How much of the text the glob's part before a star takes. */
 static size_t length_before(const char *glob, const char *star, const char *text)
@@ -23,7 +9,7 @@ static size_t length_before(const char *glob, const char *star, const char *text
     char *part = strndup(glob, (size_t)(star - glob)), *start = strdup(text);
     size_t length = strlen(text);
 
-    for (; part && start && length > 0 && fnmatch(part, start, 0) != 0; length--)
+    for (; part && start && length > 0 && !glob_matches(part, start); length--)
         start[length - 1] = '\0';
     free(part);
     free(start);
@@ -33,12 +19,13 @@ static size_t length_before(const char *glob, const char *star, const char *text
 bool glob_capture(const char *glob, const char *text, struct stars *stars)
 {
     stars->count = 0;
-    if (fnmatch(glob, text, 0) != 0)
+    if (!glob_matches(glob, text))
         return false;
-    for (const char *star; stars->count < MAX_STARS && (star = next_star(glob)); glob = star + 1) {
+    for (const char *star; stars->count < MAX_STARS && (star = glob_next_star(glob));
+         glob = star + 1) {
         size_t length = 0;
         text += length_before(glob, star, text);
-        while (text[length] && fnmatch(star + 1, text + length, 0) != 0)
+        while (text[length] && !glob_matches(star + 1, text + length))
             length++;
         stars->matched[stars->count].text = text;
         stars->matched[stars->count++].length = length;
@@ -52,7 +39,7 @@ const struct module *glob_match_module(const char *glob, const struct module *mo
     const struct module *found = NULL;
 
     for (; module; module = module->parent)
-        if ((module->parent || !found) && fnmatch(glob, module->name, 0) == 0)
+        if ((module->parent || !found) && glob_matches(glob, module->name))
             found = module;
     return found;
 }

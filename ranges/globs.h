@@ -4,6 +4,7 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "config/glob.h"
 #include "config/name_template.h"
 #include "ranges/origin.h"
 

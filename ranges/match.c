@@ -1,8 +1,7 @@
 #include "ranges/match.h"
 
-#include <fnmatch.h>
-
 #include "config/name_template.h"
+#include "ranges/log.h"
 
 /* What people call it: softmax<float> is "softmax", and cublasSgemm_v2 is "cublasSgemm". */
 static size_t familiar_length(enum field field, const char *value)
@@ -14,14 +13,15 @@ static size_t familiar_length(enum field field, const char *value)
     return field == FIELD_KERNEL ? strcspn(value, "<") : strlen(value);
 }
 
-static bool glob_matches(const char *glob, enum field field, const char *value)
+static bool field_matches(const char *glob, enum field field, const char *value)
 {
-    int flags = field == FIELD_KERNEL ? 0 : FNM_CASEFOLD;
+    bool (*matches)(const char *, const char *) =
+        field == FIELD_KERNEL ? glob_matches : glob_matches_any_case;
     char familiar[RULES_MAX_NAME_BYTES + 1];
     struct text text = text_in(familiar, sizeof familiar);
 
     text_add_bytes(&text, value, familiar_length(field, value));
-    return fnmatch(glob, value, flags) == 0 || fnmatch(glob, familiar, flags) == 0;
+    return matches(glob, value) || matches(glob, familiar);
 }
 
 static bool spans_hold(const struct condition *condition, int64_t number)
@@ -39,7 +39,7 @@ static const char *holding_glob(const struct condition *condition, const struct 
         const char *glob = condition->globs[i];
         if (condition->field == FIELD_MODULE
                 ? glob_match_module(glob, call->origin.module) != NULL
-                : glob_matches(glob, condition->field, call_text(call, condition->field)))
+                : field_matches(glob, condition->field, call_text(call, condition->field)))
             return glob;
     }
     return NULL;
@@ -153,6 +153,9 @@ struct looks match_looks(const struct looks *templates, const struct filling *fi
         if (*names[i]) {
             struct text name = text_in(room->names[i], sizeof room->names[i]);
             match_expand(&name, *names[i], filling);
+            if (name.full)
+                LOG_ONCE(LOG_WARN, "'%s' gives a name of over %d bytes, which is cut off there",
+                         *names[i], FORMAT_MAX_NAME - 1);
             *names[i] = name.bytes;
         }
     }

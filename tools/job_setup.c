@@ -20,7 +20,7 @@ static void print_problem(void *context, const char *message)
 
 bool load_rules_file(struct rules *rules, const char *path)
 {
-    return rules_load(rules, path, print_problem, NULL) == 0;
+    return rules_load_or_drain(rules, path, print_problem, NULL) == 0;
 }
 
 struct step_window setup_rules(const char *name)

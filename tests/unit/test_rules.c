@@ -1,8 +1,10 @@
 #include "unit.h"
 
+#include <locale.h>
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "config/glob.h"
 #include "config/rules.h"
 
 static char problems[16384];
@@ -46,6 +48,8 @@ static void a_file_reads_the_same_however_it_was_saved(void **state)
         "1”\ncolor = \"#76b900\"\n",
         "# caf\xe9\n[job]\nname\xc2\xa0=\xc2\xa0Train\xc2\xa0\n\xef\xbb\xbf[rule]\n\xc2\xa0op = "
         "gemm|conv\nk = 8,16-32\nlayer = Entrée 1\ncolor = green\n",
+        "# a\u2028[job]\u2029name = „Train“\xc2\x85[rule]\nop = ge\u00admm\u200e|\u3000conv\nk = "
+        "8,16\u202f\u2013\u202f32\nlayer = «Entrée\u00a01»\ncolor = “green\"\n\x1a",
     };
 
     for (size_t i = 0; i < COUNT_OF(forms); i++) {
@@ -140,6 +144,21 @@ static void each_problem_names_its_line_and_cause(void **state)
          "f:2: 'a, b' can match no api: put '|' between alternatives, not ','"},
         {"[rule]\nkernel = at::*",
          "f:2: 'at::*' can match no kernel: kernels are named without namespaces and parameters"},
+        {"[rule]\nkernel = a\\|b",
+         "f:2: 'a\\' can match no kernel: it ends in a backslash; a value "
+         "is on one line, with a plain '|' between globs"},
+        {"[rule]\nmodule = fc // head", "f:2: 'fc // head' can match no module: a comment starts "
+                                        "with a space and then ';' or '#'"},
+        {"[rule]\nmodule = a/b",
+         "f:2: 'a/b' can match no module: names have '_' in place of '/' and '@'"},
+        {"[rule]\nmodule = “a” | “b”",
+         "f:2: '“a”' can match no module: quotes go around the whole value\n"
+         "f:2: '“b”' can match no module: quotes go around the whole value"},
+        {"[rule]\nkernel = top\u2013k",
+         "f:2: 'top\u2013k' can match no kernel: it has a character that is not ASCII"},
+        {"\xa0[rule]", "f:1: this line is not UTF-8; save the file as UTF-8"},
+        {"[\x1b[2J\xe9]", "f:1: unknown section '?[2J?'; see nvtxauto-rules(5)"},
+        {"{\\rtf1\\ansi\n[rule]\\\n", "f: is rich text (RTF); save it as plain text"},
         {"[rule]\nk = 8.5", "f:2: 'k' takes a whole number, A-B or a comma list, not '8.5'"},
         {"[rule]\nk = 99999999999999999999",
          "f:2: 'k' takes a whole number, A-B or a comma list, not '99999999999999999999'"},
@@ -166,7 +185,7 @@ static void layers_blocks_and_steps_are_read(void **state)
                                "step_name = batch {step} of {rank}\nmodule_names = no\n"
                                "[rule]\nmodule = model.layers.*.*_proj\npass = forward\nnth = 2-5\n"
                                "layer = L{1}.{2}\ngrad_layer = d{nth}\ngrad_domain = Back\n"
-                               "[rule]\nkernel = mul_mat_*\ncycle = q, k ,v\n"
+                               "[rule]\nkernel = mul_mat_*\ncycle = q, 'k' ,v\n"
                                "layer = {cycle} {1}\nblock = blk{round}\n"
                                "[rule]\nop = gemm\nstep = Begin\nevery = 4\n"
                                "[rule]\nop = conv\nstep = pass\n"
@@ -273,6 +292,75 @@ static void what_is_not_a_rules_file_is_refused_in_few_words(void **state)
     free(huge);
 }
 
+/* The head, then the piece so many times, then the tail. Returns the problems. */
+static const char *problems_of(const char *head, const char *piece, size_t count, const char *tail)
+{
+    char *text = malloc(strlen(head) + count * strlen(piece) + strlen(tail) + 1);
+
+    assert_non_null(text);
+    char *end = stpcpy(text, head);
+    while (count--)
+        end = stpcpy(end, piece);
+    stpcpy(end, tail);
+
+    struct rules rules = parse(text);
+    rules_free(&rules);
+    free(text);
+    return problems;
+}
+
+static void each_limit_is_met_and_then_refused_in_one_line(void **state)
+{
+    static const struct {
+        const char *head, *piece;
+        size_t most;
+        const char *tail, *problem;
+    } limits[] = {
+        {"", "\n", 1000000, "", "f:1000001: more than 1000000 lines, the limit for a rules file"},
+        {"[block]\nname=a\nfrom=b\nto=c\n", "[rule]\nlayer=x\n", 32767, "",
+         "f:65539: more than 32768 rules and blocks, the limit for a rules file"},
+        {"", "[rule]\nlayer=x\nkernel=a|b|c|d\n", 16384, "",
+         "f:49155: more than 65536 globs, the limit for a rules file"},
+        {"[rule]\nlayer=x\nk=11", ",1", 65535, " ; a comment",
+         "f:3: this value has 131074 bytes; the limit is 131072"},
+        {"[rule]\nlayer=x\nkernel=a|", "[", 1024, "",
+         "f:3: this glob has 1025 bytes; the limit is 1024"},
+        {"[rule]\nlayer=", "x", 255, "", "f:2: this name has 256 bytes; the limit is 255"},
+        {"[rule]\nlayer={cycle}\ncycle=a,", "x", 255, "",
+         "f:3: this name has 256 bytes; the limit is 255"},
+        {"#", "x", (8 << 20) - 1, "", "f: larger than 8 MiB, the limit for a rules file"},
+    };
+
+    for (size_t i = 0; i < COUNT_OF(limits); i++)
+        for (size_t over = 0; over < 2; over++)
+            assert_string_equal(
+                problems_of(limits[i].head, limits[i].piece, limits[i].most + over, limits[i].tail),
+                over ? limits[i].problem : "");
+}
+
+static void a_message_never_ends_in_half_a_character(void **state)
+{
+    assert_non_null(strstr(problems_of("[x", "é", 40, "]"), "éé?'; see"));
+}
+
+static void a_jobs_locale_changes_no_match(void **state)
+{
+    assert_non_null(setlocale(LC_ALL, "C.UTF-8"));
+    assert_false(glob_matches("Entr?e", "Entrée"));
+    assert_false(glob_matches_any_case("É", "é"));
+    assert_true(MB_CUR_MAX > 1);
+    setlocale(LC_ALL, "C");
+}
+
+static void a_star_in_a_set_is_no_star(void **state)
+{
+    static const char *const globs[] = {"[*]*",    "[]*]*",         "[!]*]*",
+                                        "[\\]*]*", "[[:digit:]*]*", "[*"};
+
+    for (size_t i = 0; i < COUNT_OF(globs); i++)
+        assert_ptr_equal(glob_next_star(globs[i]), strrchr(globs[i], '*'));
+}
+
 static void any_jumble_gives_rules_or_a_problem_with_a_line(void **state)
 {
     static const char *const pieces[] = {
@@ -300,4 +388,6 @@ RUN_TESTS(TEST(a_file_reads_the_same_however_it_was_saved), TEST(names_stay_as_t
           TEST(layers_blocks_and_steps_are_read),
           TEST(what_cannot_work_is_one_problem_on_its_own_line),
           TEST(what_is_not_a_rules_file_is_refused_in_few_words),
-          TEST(any_jumble_gives_rules_or_a_problem_with_a_line))
+          TEST(each_limit_is_met_and_then_refused_in_one_line),
+          TEST(a_message_never_ends_in_half_a_character), TEST(a_jobs_locale_changes_no_match),
+          TEST(a_star_in_a_set_is_no_star), TEST(any_jumble_gives_rules_or_a_problem_with_a_line))
