@@ -36,6 +36,7 @@ command = executable(
   'learn/module_rules.c',
   'learn/pattern.c',
   'learn/sample.c',
+  'learn/spelling.c',
   'learn/step_rule.c',
   'learn/watch.c',
   'main.c',

@@ -1,9 +1,11 @@
 """nvtxauto learn, as a command. test_recorded_jobs.py has it learn real jobs."""
 
+import random
 import re
 import signal
 import subprocess
 import time
+from urllib.parse import quote
 
 import pytest
 import streams
@@ -122,21 +124,61 @@ def test_a_job_with_no_steps_is_told_how_to_mark_them(learn):
     assert "step = begin" in learn(streams.REPLAY, stdin=kernels("a", "b")).stderr
 
 
-def test_a_module_with_an_odd_name_keeps_it(learn):
+def in_modules(names):
+    """A step that runs one kernel in each."""
     stream = "module name=Net children weights\n"
-    for visit, name in enumerate(["a|b", "c%20;d", "{e}", "Net#2.f"], 2):
+    for visit, name in enumerate(map(quote, names), 2):
         stream += f"module name={name} parent=Net\n"
         stream += f"call kernel=k watched pass=forward module={name} visits=1,{visit}\n"
+    return stream
+
+
+def check_learned_names(learn, names):
+    """Each module keeps its name. Returns those that follow when the rules' names are edited."""
+    stream = in_modules(names)
+    rules = learn("-f", streams.REPLAY, stdin=stream).rules
+    assert places(replay(stream, rules), op="k") == [f"Net > {name}" for name in names]
+    edited = re.sub(r"^layer *=.*", "layer = new {module}", rules, flags=re.MULTILINE)
+    found = places(replay(stream, edited), op="k")
+    return [name for name, place in zip(names, found) if place == f"Net > new {name}"]
+
+
+def test_a_module_with_an_odd_name_gets_a_rule_that_keeps_it(learn):
+    names = ["my layer", " a ", "a|b", "c ;d", "c #d", "#1", "{e}", "Net#2.f", "f(x)", "it's"]
+    names += ['"q"', "“q”", "=", "a?c", "abc", "^x$", "a\\", "[a]", "a*", "编码", "解码", "%s"]
+    names += ["up block.0", "up block.1", "{x}.0", "{x}.1", "x" * 255, ";" * 255]
+    names += ["dense 1", "conv 7", "fc grad", "””", "«a»"]
+    names += [f"{'y' * 253}.{number}" for number in range(2)]
+    assert check_learned_names(learn, names) == names
+    assert {"my layer", "up block.{1}", "编码"} < set(
+        layers_in(learn("-f", streams.REPLAY, stdin=in_modules(names)).rules)
+    )
+
+
+def test_a_module_whose_name_no_rule_can_spell_keeps_it(learn):
+    assert check_learned_names(learn, ["a\u00a0b", "a b"]) == ["a b"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_any_module_keeps_its_name(learn, seed):
+    dice, pieces = random.Random(seed), [*"ab01... \"'#;:=|{}?!^$()<>é“”", ".0", ".1", "{1}"]
+    names = sorted({"".join(dice.choices(pieces, k=dice.randint(1, 5))) for _ in range(200)})
+    assert check_learned_names(learn, names) == names
+
+
+def test_a_kernel_with_an_odd_name_gets_a_hint_that_works(learn):
+    stream = (kernels("a$", "b;c", "{d}") + "wait\n") * 6
     rules = learn(streams.REPLAY, stdin=stream).rules
-    assert layers_in(rules) == ["Net#2.f"]
-    assert places(replay(stream, rules), op="k") == places(replay(stream), op="k")
+    rules = re.sub(r"^;(?=\[rule|kernel|layer)", "", rules, flags=re.MULTILINE)
+    assert [r.name for r in replay(stream, rules).ranges if r.level == "layer"][:3] == [
+        "a$",
+        "b;c",
+        "{d}",
+    ]
 
 
 def test_a_star_takes_no_other_rules_modules(learn):
-    stream = "module name=Net children weights\n"
-    for visit, name in enumerate(["a.0", "a.1", "b.0", "b.1", "b.head"], 2):
-        stream += f"module name={name} parent=Net\n"
-        stream += f"call kernel=k watched pass=forward module={name} visits=1,{visit}\n"
+    stream = in_modules(["a.0", "a.1", "b.0", "b.1", "b.head"])
     assert layers_in(learn(streams.REPLAY, stdin=stream).rules) == ["a.{1}", "b.0", "b.1", "b.head"]
 
 

@@ -1,7 +1,25 @@
 /* Shows the user of a job that has only its own kernels what there is to name. */
+#include <stdlib.h>
+
+#include "tools/cli.h"
 #include "tools/learn/parts.h"
+#include "tools/learn/spelling.h"
 
 enum { MAX_HINTS = 100 };
+
+static void write_hint(FILE *out, const char *name, size_t count, bool is_of_step)
+{
+    char *glob = spell_glob(name), *layer = formatted("%.*s", (int)strcspn(name, "<"), name);
+    const char *number = count > 1 && is_of_step ? " {nth}" : "";
+    bool fits = strlen(layer) + strlen(number) <= RULES_MAX_NAME_BYTES;
+
+    if (glob_reads_back("kernel", glob))
+        fprintf(out, "\n# %zu in %s\n;[rule]\n;kernel = %s\n;layer  = %s%s\n", count,
+                is_of_step ? "a step" : "all", glob,
+                fits && name_reads_back(layer) ? layer : "{kernel}", number);
+    free(glob);
+    free(layer);
+}
 
 void write_kernel_hints(FILE *out, const struct sample *sample)
 {
@@ -30,10 +48,6 @@ void write_kernel_hints(FILE *out, const struct sample *sample)
               "# one serves several layers in turn, add 'cycle = q, k, v' and name the layer\n"
               "# 'blk{round}.{cycle}'.\n",
               out);
-    for (size_t i = 0; i < count; i++) {
-        const char *name = kernels[i].name;
-        fprintf(out, "\n# %zu in %s\n;[rule]\n;kernel = %s\n;layer  = %.*s%s\n", kernels[i].count,
-                step < 0 ? "all" : "a step", name, (int)strcspn(name, "<"), name,
-                kernels[i].count > 1 && step >= 0 ? " {nth}" : "");
-    }
+    for (size_t i = 0; i < count; i++)
+        write_hint(out, kernels[i].name, kernels[i].count, step >= 0);
 }

@@ -9,6 +9,7 @@
 
 #include "config/settings.h"
 #include "tools/cli.h"
+#include "tools/job_setup.h"
 #include "tools/learn/parts.h"
 #include "tools/learn/watch.h"
 
@@ -127,7 +128,7 @@ static struct learned write_rules(const struct request *request, const struct sa
     write_step_rule(out, sample, &learned);
     write_module_rules(out, sample, &learned);
     write_call_rules(out, sample, &learned);
-    if (learned.layers > 1)
+    if (learned.layers > 1 && learned.first_layer)
         fprintf(out,
                 "\n# One range over a run of layers, and another over their gradients.\n"
                 ";[block]\n;name = Body\n;from = %s\n;to   = %s\n",
@@ -167,6 +168,16 @@ static void report(const char *output, const struct sample *sample, struct learn
                   output, learned.layers, learned.layers == 1 ? "" : "s", output);
 }
 
+/* The job may be larger than a rules file can be. */
+static void check_written(const char *output)
+{
+    struct rules rules;
+
+    if (!load_rules_file(&rules, output))
+        fail(EXIT_FAILURE, "wrote %s, but it cannot be used until that is mended", output);
+    rules_free(&rules);
+}
+
 int learn_main(int argc, char **argv)
 {
     struct request request = read_request(argc, argv);
@@ -193,6 +204,8 @@ int learn_main(int argc, char **argv)
     if (job.was_stopped && sample.steps)
         warn_user("stopped the job after %" PRId64 " steps", sample.steps);
     check_output(&request); /* a file may have appeared meanwhile */
-    report(request.output, &sample, write_rules(&request, &sample));
+    struct learned learned = write_rules(&request, &sample);
+    check_written(request.output);
+    report(request.output, &sample, learned);
     return EXIT_SUCCESS;
 }

@@ -1,16 +1,9 @@
 #include "tools/learn/pattern.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdarg.h>
 
-bool is_plain(const char *name, const char *punctuation)
-{
-    for (const char *at = name; *at; at++)
-        if (!isalnum((unsigned char)*at) && !strchr(punctuation, *at))
-            return false;
-    return strlen(name) <= RULES_MAX_NAME_BYTES;
-}
+#include "tools/learn/spelling.h"
 
 static uint64_t fixed_fields(const struct sample *sample, const struct call *call)
 {

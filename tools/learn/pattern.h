@@ -23,6 +23,3 @@ void pattern_write(FILE *out, const struct pattern *pattern);
 /* One line of a section. */
 __attribute__((format(printf, 3, 4))) void write_key(FILE *out, const char *key, const char *format,
                                                      ...);
-
-/* Whether a name can stand in a glob or a template as it is. */
-bool is_plain(const char *name, const char *punctuation);
