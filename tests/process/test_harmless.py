@@ -6,7 +6,7 @@ import sys
 
 import hook_table
 import pytest
-from built import LIBRARY, PROGRAMS, ROOT, STANDINS, TOOL
+from built import LIBRARY, PROGRAMS, RECORDER, ROOT, STANDINS, TOOL
 
 
 def gemm(m):
@@ -18,11 +18,13 @@ def symbols(*flags):
     return [line.split()[-2:] for line in listing.splitlines()]
 
 
-def test_the_library_needs_glibc_alone():
-    dynamic = subprocess.check_output(["readelf", "-d", LIBRARY], text=True)
+@pytest.mark.parametrize("library", [LIBRARY, RECORDER], ids=["preload", "recorder"])
+def test_the_libraries_need_glibc_alone(library):
+    dynamic = subprocess.check_output(["readelf", "-d", library], text=True)
     needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic))
     assert "libc.so.6" in needed
-    assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
+    loaders = {"ld-linux-x86-64.so.2", "ld-linux-aarch64.so.1"}
+    assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", *loaders}
 
 
 def test_it_exports_its_hooks_and_marks_and_nothing_else():

@@ -22,13 +22,6 @@ on_each_disk = pytest.mark.parametrize("disk", DISKS.values(), ids=DISKS)
 LONG = {"STEPS": 5000, "WAIT_AFTER": 200, "STATUS": 7, "status": 7}
 
 
-def test_the_recorder_needs_glibc_alone():
-    dynamic = subprocess.check_output(["readelf", "-d", RECORDER], text=True)
-    needed = set(re.findall(r"NEEDED.*\[(.*)\]", dynamic))
-    assert "libc.so.6" in needed
-    assert needed <= {"libc.so.6", "libdl.so.2", "libpthread.so.0", "ld-linux-x86-64.so.2"}
-
-
 def test_it_exports_its_entry_points_and_nothing_else():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", RECORDER], text=True)
     names = {line.split()[-1] for line in listing.splitlines()}
