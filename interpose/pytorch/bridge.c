@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -107,7 +108,7 @@ RARE static void warn_if_main_thread_is_blocked(void)
 {
     static atomic_bool is_blocked;
 
-    if (!is_blocked && now_ms() - asked_at_ms > MAX_PENDING_MS && gettid() != getpid()) {
+    if (!is_blocked && now_ms() - asked_at_ms > MAX_PENDING_MS && syscall(SYS_gettid) != getpid()) {
         is_blocked = true;
         warn("they are set up on Python's main thread, which is blocked");
     }
