@@ -1,12 +1,15 @@
 #include "tools/install_paths.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <libgen.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "config/recording.h"
+#include "ranges/memo.h"
 #include "tools/cli.h"
 
 const char *command_path(void)
@@ -46,9 +49,63 @@ static const char *needed_file(const char *built_in, const char *installed_in, c
     return path;
 }
 
-const char *library_path(void)
+static bool is_preloadable(const char *path)
 {
-    return needed_file("../interpose", INSTALLED_LIBRARY_DIR, LIBRARY_NAME);
+    return !strpbrk(path, " :");
+}
+
+static char *cache_folder(void)
+{
+    const char *chosen = getenv("XDG_CACHE_HOME"), *home = getenv("HOME");
+
+    if (chosen && *chosen == '/')
+        return formatted("%s", chosen);
+    return home && *home == '/' ? formatted("%s/.cache", home) : NULL;
+}
+
+static noreturn void fail_to_link(const char *library, const char *cause)
+{
+    fail(EXIT_FAILURE,
+         "LD_PRELOAD cannot hold a path with a space or a colon, such as '%s', and no link to it "
+         "can be made: %s. Set XDG_CACHE_HOME to a folder with neither, or install elsewhere",
+         library, cause);
+}
+
+/* In the cache, since /tmp is swept under a long job, and other nodes do not see it. The name
+ * follows from the target, so that ranks which race make the same link. */
+static const char *link_to(const char *library)
+{
+    char *cache = cache_folder();
+
+    if (!cache)
+        fail_to_link(library, "HOME is not set");
+    if (!is_preloadable(cache))
+        fail_to_link(library, formatted("'%s' has one too", cache));
+    char *folder = formatted("%s/nvtxauto", cache);
+    char *link =
+        formatted("%s/%016" PRIx64 "-" LIBRARY_NAME, folder, memo_hash(library, strlen(library)));
+
+    mkdir(cache, 0700);
+    mkdir(folder, 0700);
+    int cause = symlink(library, link) == 0 ? 0 : errno;
+    char *target = realpath(link, NULL);
+    if (!target || strcmp(target, library) != 0)
+        fail_to_link(library, formatted("%s: %s", link, strerror(cause)));
+    free(target);
+    free(folder);
+    free(cache);
+    return link;
+}
+
+const char *preloadable_library(void)
+{
+    static const char *library, *preload;
+
+    if (!preload) {
+        library = needed_file("../interpose", INSTALLED_LIBRARY_DIR, LIBRARY_NAME);
+        preload = is_preloadable(library) ? library : link_to(library);
+    }
+    return preload;
 }
 
 const char *learning_tool_path(void)

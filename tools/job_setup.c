@@ -61,18 +61,6 @@ struct step_window setup_steps(const char *steps, struct step_window of_rules)
     return window;
 }
 
-const char *preloadable_library(void)
-{
-    const char *library = library_path();
-
-    if (strpbrk(library, " :"))
-        fail(EXIT_FAILURE,
-             "LD_PRELOAD cannot hold a path with a space or a colon, and the library "
-             "is at '%s'; install it elsewhere",
-             library);
-    return library;
-}
-
 void setup_preload(void)
 {
     const char *library = preloadable_library(), *others = getenv("LD_PRELOAD");

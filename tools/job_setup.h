@@ -15,9 +15,6 @@ struct step_window setup_rules(const char *name);
 /* The same for --steps and NVTXAUTO_STEPS. Without either, the window is `of_rules`. */
 struct step_window setup_steps(const char *steps, struct step_window of_rules);
 
-/* Ends the command unless the library can be preloaded. */
-const char *preloadable_library(void);
-
 /* Adds the library to LD_PRELOAD, keeping what is there. */
 void setup_preload(void);
 

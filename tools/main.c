@@ -29,31 +29,40 @@ static const char help[] =
     "  export   write a trace for Perfetto and chrome://tracing\n"
     "  diff     say how each layer's time changed between two traces\n"
     "\n"
+    "  --library-path  print what to put in LD_PRELOAD\n"
+    "\n"
     "example: nvtxauto profile -- python train.py\n"
     "More: nvtxauto SUBCOMMAND --help, and man nvtxauto\n";
 
-int main(int argc, char **argv)
+static int run_subcommand(int argc, char **argv)
 {
     static const char *const names[] = {"check", "diff",    "export", "learn",
                                         "nsys",  "profile", "report", "run"};
     static int (*const mains[])(int, char **) = {check_main, diff_main,    export_main, learn_main,
                                                  nsys_main,  profile_main, report_main, run_main};
 
+    int index = word_index(WORD_LIST(names), argv[0]);
+    if (index >= 0)
+        return mains[index](argc, argv);
+    const char *nearest = nearest_word(WORD_LIST(names), argv[0]);
+    if (nearest)
+        fail(EXIT_USAGE, "no subcommand '%s'; did you mean '%s'?", argv[0], nearest);
+    fail(EXIT_USAGE, "no subcommand '%s'; see nvtxauto --help", argv[0]);
+}
+
+int main(int argc, char **argv)
+{
     if (argc < 2) {
         fputs(help, stderr);
         return EXIT_USAGE;
     }
-    offer_help(strcmp(argv[1], "help") == 0 ? "--help" : argv[1], help);
+    bool is_help = strcmp(argv[1], "help") == 0;
+    if (is_help && argc > 2)
+        return run_subcommand(2, (char *[]){argv[2], "--help", NULL});
+    offer_help(is_help ? "--help" : argv[1], help);
     if (strcmp(argv[1], "--version") == 0)
         return puts("nvtxauto " NVTXAUTO_VERSION) < 0;
     if (strcmp(argv[1], "--library-path") == 0)
-        return puts(library_path()) < 0;
-
-    int index = word_index(WORD_LIST(names), argv[1]);
-    if (index >= 0)
-        return mains[index](argc - 1, argv + 1);
-    const char *nearest = nearest_word(WORD_LIST(names), argv[1]);
-    if (nearest)
-        fail(EXIT_USAGE, "no subcommand '%s'; did you mean '%s'?", argv[1], nearest);
-    fail(EXIT_USAGE, "no subcommand '%s'; see nvtxauto --help", argv[1]);
+        return puts(preloadable_library()) < 0;
+    return run_subcommand(argc - 1, argv + 1);
 }

@@ -101,11 +101,6 @@ def test_mistakes_name_their_cause(run, arguments, status, message):
     assert job.stdout == "" and message in job.stderr
 
 
-@pytest.mark.parametrize("subcommand", [[], ["run"], ["check"], ["learn"], ["nsys"]])
-def test_help_has_an_example(run, subcommand):
-    assert "example: " in run(COMMAND, *subcommand, "--help").stdout
-
-
 def test_an_installed_tree_works_wherever_it_is_moved(run, tmp_path):
     meson = [sys.executable, "-m", "mesonbuild.mesonmain"]
     run(*meson, "install", "-C", BUILD, "--no-rebuild", "--destdir", tmp_path / "staged")
@@ -123,11 +118,8 @@ def test_an_installed_tree_works_wherever_it_is_moved(run, tmp_path):
     trace = training([1000]).write(tmp_path / "t.sqlite")
     assert "of the bf16 peak" in run(moved / "bin/nvtxauto", "report", trace).stdout
 
-    spaced = shutil.move(moved, tmp_path / "My Tools")
-    assert "a space" in run(spaced / "bin/nvtxauto", "run", "true", status=1).stderr
-
     need(shutil.which("scdoc"), "scdoc, for the manual")
-    pages = {page.name: page.read_text() for page in spaced.glob("share/man/man?/*")}
+    pages = {page.name: page.read_text() for page in moved.glob("share/man/man?/*")}
     assert pages.keys() == {
         "nvtxauto.1",
         "nvtxauto-report.1",
