@@ -2,6 +2,7 @@ project(
   'nvtxauto',
   'c',
   version: '0.1.0',
+  license: 'Apache-2.0',
   meson_version: '>=1.0',
   default_options: ['c_std=gnu11', 'buildtype=debugoptimized', 'warning_level=2'],
 )
@@ -12,7 +13,10 @@ endif
 
 cc = meson.get_compiler('c')
 fs = import('fs')
-python = find_program('python3')
+python = import('python').find_installation(pure: true)
+if python.language_version().version_compare('<3.9')
+  error('The build needs Python 3.9 or later, and Meson runs on', python.language_version())
+endif
 
 add_project_arguments(
   '-D_GNU_SOURCE',
@@ -40,16 +44,34 @@ endif
 
 project_dep = declare_dependency(include_directories: '.')
 glibc_dep = [dependency('threads'), cc.find_library('dl')]
-inih_dep = dependency('inih', static: true)
-sqlite_dep = dependency('sqlite3', static: true)
-zlib_dep = dependency('zlib')
-demangler_dep = cc.find_library('iberty', static: true)
+
+# Linked in, so that what is installed needs glibc alone. NOTICE has their terms.
+inih_dep = dependency('inih', static: true, required: false)
+sqlite_dep = dependency('sqlite3', static: true, required: false)
+zlib_dep = dependency('zlib', static: true, required: false)
+demangler_dep = cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h', required: false)
+missing = []
+foreach name, dep : {'inih': inih_dep, 'libiberty': demangler_dep, 'SQLite': sqlite_dep, 'zlib': zlib_dep}
+  missing += dep.found() ? [] : [name]
+endforeach
+if missing.length() > 0
+  error(
+    'The build needs pkg-config, and the headers and static libraries of:', ', '.join(missing),
+    '\nOn Debian or Ubuntu: apt install pkg-config libinih-dev libiberty-dev libsqlite3-dev zlib1g-dev',
+    '\nA release wheel needs none of them; see docs/install.md.',
+  )
+endif
 
 # The vendors' headers. Their libraries are never linked into anything that is installed.
 vendor_roots = get_option('vendor_roots')
 if vendor_roots.length() == 0
+  if get_option('wheel') # NVIDIA's wheels, which pyproject.toml asks for
+    foreach folder : run_command(python, '-c', 'import nvidia; print(*nvidia.__path__, sep="\\n")', check: false).stdout().split('\n')
+      vendor_roots += folder == '' ? [] : [folder / 'cu13', folder / 'cudnn', folder / 'nccl']
+    endforeach
+  endif
   cuda_home = run_command('printenv', 'CUDA_HOME', check: false).stdout().strip()
-  vendor_roots = (cuda_home == '' ? [] : [cuda_home]) + ['/usr/local/cuda', '/usr/local', '/usr']
+  vendor_roots += (cuda_home == '' ? [] : [cuda_home]) + ['/usr/local/cuda', '/usr/local', '/usr']
 endif
 multiarch = host_machine.cpu_family() + '-linux-gnu'
 vendor_include_flags = []
@@ -83,11 +105,21 @@ foreach needed : [
   endif
 endforeach
 
-install_headers('include/nvtxauto.h')
+summary('Vendor headers', vendor_include_flags)
+
+# A wheel has the same tree, in its environment. Only its data folder can hold that, so
+# pyproject.toml makes datadir the prefix itself.
+install_dirs = {}
+foreach option, in_wheel : {'libdir': 'lib', 'includedir': 'include', 'datadir': 'share', 'mandir': 'share/man'}
+  install_dirs += {option: get_option('wheel') ? get_option('datadir') / in_wheel : get_option(option)}
+endforeach
 
 subdir('config')
 subdir('ranges')
 subdir('interpose')
 subdir('tools')
 subdir('man')
-subdir('tests')
+subdir('install')
+if not get_option('wheel')
+  subdir('tests')
+endif

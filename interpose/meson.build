@@ -63,4 +63,5 @@ preload = shared_library(
     '-Wl,-z,nodelete',
   ],
   install: true,
+  install_dir: install_dirs['libdir'],
 )

@@ -22,7 +22,7 @@ if scdoc.found()
       feed: true,
       capture: true,
       install: true,
-      install_dir: get_option('mandir') / 'man' + page.split('.')[1],
+      install_dir: install_dirs['mandir'] / ('man' + page.split('.')[1]),
     )
   endforeach
 endif

@@ -1,6 +1,7 @@
 subdir('base')
 subdir('data')
 subdir('export')
+subdir('python')
 subdir('recorder')
 subdir('report')
 subdir('trace')
@@ -8,7 +9,7 @@ subdir('trace')
 # Relative to the command, so that an installed tree can be moved.
 relative_args = []
 foreach macro, folder : {
-  'LIBRARY_DIR': get_option('libdir'),
+  'LIBRARY_DIR': install_dirs['libdir'],
   'RULES_DIR': shipped_rules_dir,
   'DATA_DIR': data_dir,
 }
@@ -66,5 +67,5 @@ shared_module(
   gnu_symbol_visibility: 'hidden',
   link_args: '-Wl,-z,nodelete',
   install: true,
-  install_dir: get_option('libdir') / 'nvtxauto',
+  install_dir: install_dirs['libdir'] / 'nvtxauto',
 )

@@ -1,4 +1,4 @@
-shipped_rules_dir = get_option('datadir') / 'nvtxauto/rules'
+shipped_rules_dir = install_dirs['datadir'] / 'nvtxauto/rules'
 
 # Copied, so that the command finds them in the build folder too.
 foreach name : ['by-shape', 'calls-only', 'pytorch-quiet']

@@ -1,4 +1,4 @@
-data_dir = get_option('datadir') / 'nvtxauto'
+data_dir = install_dirs['datadir'] / 'nvtxauto'
 
 # Copied, so that the command finds them in the build folder too.
 foreach name : ['gpu-peaks.txt', 'kernel-families.txt']

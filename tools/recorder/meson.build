@@ -22,5 +22,5 @@ recorder = shared_module(
   gnu_symbol_visibility: 'hidden',
   link_args: ['-Wl,-z,nodelete', '-Wl,-z,defs', '-Wl,--exclude-libs=ALL'],
   install: true,
-  install_dir: get_option('libdir') / 'nvtxauto',
+  install_dir: install_dirs['libdir'] / 'nvtxauto',
 )
