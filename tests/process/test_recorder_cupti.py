@@ -146,6 +146,11 @@ def test_counters_give_each_kernel_and_layer_its_activity(profile, whole, window
     assert "active unknown" not in job.stderr and found.notes == ""
 
 
+def test_counters_work_with_the_first_cupti_that_samples(preloaded, whole):
+    assert preloaded(*JOB, **COUNTERS, STANDIN_CUPTI_VERSION=24).stderr == ""
+    assert whole().model["tc_active"] is not None
+
+
 def test_activity_is_unknown_unless_it_is_asked_for(preloaded, whole):
     preloaded(*JOB)
     assert set(active(whole()).values()) == {None}

@@ -13,6 +13,7 @@
  */
 enum { INTERVAL_NS = 25000, INTERVAL_CYCLES = 32768 };
 enum { HARDWARE_BUFFER_SIZE = 48 << 20, SAMPLES_AT_ONCE = 1024 };
+enum { FIRST_VERSION_WITH_APPEND_MODE = 26 }; /* CUDA 12.8's */
 
 /* ncu's form of it, with no _realtime, takes three times the memory and twice as long to decode. */
 static const char *metrics[] = {
@@ -108,6 +109,11 @@ static CUptiResult configure(struct pm_sampling *sampling, CUpti_PmSampling_Trig
                .hardwareBufferSize = HARDWARE_BUFFER_SIZE, .samplingInterval = interval,
                .triggerMode = trigger,
                .hwBufferAppendMode = CUPTI_PM_SAMPLING_HARDWARE_BUFFER_APPEND_MODE_KEEP_LATEST);
+    uint32_t version = 0;
+
+    cupti.GetVersion(&version);
+    if (version < FIRST_VERSION_WITH_APPEND_MODE) /* which refuses the larger size */
+        config.structSize = offsetof(CUpti_PmSampling_SetConfig_Params, hwBufferAppendMode);
     TRY(cuptiPmSamplingSetConfig, &config);
     return CUPTI_SUCCESS;
 }

@@ -36,7 +36,6 @@ FUNCTION(ProfilerHostGetConfigImageSize, Profiler_Host_GetConfigImageSize, p->co
 FUNCTION(ProfilerHostGetConfigImage, Profiler_Host_GetConfigImage)
 FUNCTION(PmSamplingGetCounterAvailability, PmSampling_GetCounterAvailability,
          p->counterAvailabilityImageSize = 1)
-FUNCTION(PmSamplingSetConfig, PmSampling_SetConfig, sampling.interval = p->samplingInterval)
 FUNCTION(PmSamplingDisable, PmSampling_Disable)
 FUNCTION(PmSamplingStart, PmSampling_Start, sampling.decoded_until = gpu_now(),
          sampling.stopped_at = INT64_MAX)
@@ -54,6 +53,17 @@ CUptiResult cuptiPmSamplingEnable(CUpti_PmSampling_Enable_Params *p)
 {
     p->pPmSamplingObject = (void *)&sampling;
     return standin_number("STANDIN_PM_ERROR", CUPTI_SUCCESS);
+}
+
+/* As in the real ones: version 24, of CUDA 12.6, takes only the size that it was built with. */
+CUptiResult cuptiPmSamplingSetConfig(CUpti_PmSampling_SetConfig_Params *p)
+{
+    size_t size = standin_number("STANDIN_CUPTI_VERSION", 0) == 24
+                      ? CUPTI_PROFILER_STRUCT_SIZE(CUpti_PmSampling_SetConfig_Params, triggerMode)
+                      : CUpti_PmSampling_SetConfig_Params_STRUCT_SIZE;
+
+    sampling.interval = (int64_t)p->samplingInterval;
+    return p->structSize == size ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
 }
 
 CUptiResult cuptiPmSamplingDecodeData(CUpti_PmSampling_DecodeData_Params *p)
