@@ -73,8 +73,12 @@ static bool try_library(const char *path)
 #define LOOK_UP(name)                                                                              \
     has_all &= (found.name = cupti_function_in(found.library, "cupti" #name)) != 0;
     CUPTI_FUNCTIONS(LOOK_UP)
-    if (has_all)
-        found.GetVersion(&version);
+    CUptiResult result = has_all ? found.GetVersion(&version) : CUPTI_SUCCESS;
+    if (result != CUPTI_SUCCESS) { /* as 13.5's is with no driver */
+        snprintf(trouble, sizeof trouble, "%s does not work with this GPU or driver (error %d)",
+                 path, result);
+        return false;
+    }
     if (version < OLDEST_VERSION || version >= PAST_NEWEST_VERSION) {
         snprintf(trouble, sizeof trouble, "%s is not the CUPTI of CUDA 12 or 13", path);
         return false;
