@@ -11,18 +11,8 @@ from pathlib import Path
 from hook_table import find_prototype, read_rows
 
 PREAMBLE = """\
-#define __CUDA_API_VERSION_INTERNAL /* which shows the driver's hidden forms */
-#include <cublas.h>
-#undef CUBLAS_H_ /* or the two APIs refuse to be included together */
-#include <cublasLt.h>
-#include <cublasXt.h>
-#include <cudaTypedefs.h>
-#include <cudnn.h>
-#include <cupti_activity.h>
-#include <nccl.h>
 #include "echo.h"
-typedef struct opaque_half __half;
-typedef struct opaque_bfloat16 __nv_bfloat16;
+#include "tests/all_vendor_headers.h"
 #define IS_POINTER(type) (__builtin_classify_type(*(type *)0) == __builtin_classify_type((void *)0))
 """
 

@@ -15,7 +15,7 @@ foreach part : [['calls', every_hook[0]], ['echoes', [every_hook[1], 'echo.c']]]
     part[1],
     c_args: ['-Wno-unused-parameter', '-g0'],
     override_options: ['optimization=0'],
-    dependencies: vendor_headers_dep,
+    dependencies: program_deps,
     build_by_default: false,
   )
 endforeach

@@ -2,7 +2,6 @@
 
 import json
 import re
-import subprocess
 import sys
 from pathlib import Path
 
@@ -10,6 +9,8 @@ import hook_table
 import pytest
 import streams
 from built import REAL_LIBRARIES, ROOT, VENDOR_INCLUDES, real_library
+from decoded import DECODED, OPERANDS
+from releases import BUILT_WITH, NEEDS_A_HANDLE, each_release, exports
 
 ROWS = hook_table.read_rows(ROOT / "interpose/hooks.txt")
 LIBRARY_OF = {name: row.library for row in ROWS for name in row.names}
@@ -35,7 +36,7 @@ def watch_real(watch):
         real_library(soname)
 
     def start(*command, **variables):
-        variables |= {"LD_LIBRARY_PATH": REAL_PATH}
+        variables = {"LD_LIBRARY_PATH": REAL_PATH} | variables
         bare = watch(*command, **variables | {"LD_PRELOAD": None})
         job = watch(*command, **variables)
         assert (job.stdout, job.stderr) == (bare.stdout, bare.stderr)
@@ -45,7 +46,12 @@ def watch_real(watch):
 
 
 @pytest.fixture
-def call_cublas(watch_real):
+def cublas(release):
+    return release.library("cublas")
+
+
+@pytest.fixture
+def call_cublas(watch_real, cublas):
     def start(calls, **variables):
         def parameters(name):
             prototype = hook_table.find_prototype(name, LIBRARY_OF[name], VENDOR_INCLUDES)
@@ -53,19 +59,15 @@ def call_cublas(watch_real):
 
         script = Path(__file__).with_name("call_cublas.py")
         request = json.dumps([[name, parameters(name), values] for name, values in calls])
-        return watch_real(
-            sys.executable, script, real_library("libcublas.so.13"), stdin=request, **variables
-        ).calls
+        variables |= {"LD_LIBRARY_PATH": cublas.parent}
+        return watch_real(sys.executable, script, cublas, stdin=request, **variables).calls
 
     return start
 
 
 @pytest.mark.parametrize("soname", NO_WORK)
 def test_every_public_function_that_does_gpu_work_is_hooked(soname):
-    listing = subprocess.check_output(
-        ["nm", "-D", "--defined-only", real_library(soname)], text=True
-    )
-    exported = set(re.findall(r" [TW] (\w+)", listing))
+    exported = exports(real_library(soname)).keys()
     library = next(
         row.library for row in ROWS if soname.lower().startswith(f"lib{row.library.name}.")
     )
@@ -78,7 +80,8 @@ def test_every_public_function_that_does_gpu_work_is_hooked(soname):
     assert sorted(name for name in unhooked if not re.fullmatch(NO_WORK[soname], name)) == []
 
 
-def test_every_cublas_hook_gives_one_range_with_its_type_and_sizes(call_cublas):
+@each_release("cublas", BUILT_WITH, but=NEEDS_A_HANDLE)
+def test_every_cublas_hook_gives_one_range_with_its_type_and_sizes(call_cublas, cublas):
     sizes = {"m": 3, "n": 5, "k": 7, "batchCount": 2, "batchSize": 2}
     types = {
         "S": "fp32",
@@ -92,7 +95,7 @@ def test_every_cublas_hook_gives_one_range_with_its_type_and_sizes(call_cublas):
     prototypes = {
         name: hook_table.find_prototype(name, library, VENDOR_INCLUDES)
         for name, library in LIBRARY_OF.items()
-        if library.name == "cublas" and "Xt" not in name
+        if name in exports(cublas) and "Xt" not in name
     }
     names = [name for name, prototype in prototypes.items() if "handle" in prototype.arguments]
     calls = call_cublas([(name, sizes) for name in names])
@@ -108,6 +111,7 @@ def test_every_cublas_hook_gives_one_range_with_its_type_and_sizes(call_cublas):
             assert f"{field}={sizes[parameter]}" in words, described
 
 
+@pytest.mark.parametrize("release", [BUILT_WITH], ids=str)
 def test_products_and_axpy_have_their_operands_and_other_routines_none(call_cublas, tmp_path):
     places = {"A": 0x100, "Aarray": 0x100, "B": 0x200, "Barray": 0x200, "C": 0x300, "Carray": 0x300}
     places |= {"x": 0x200, "xarray": 0x200, "y": 0x300, "yarray": 0x300}
@@ -132,7 +136,8 @@ def band_entries(m, n, below, above):
     return sum(-above <= row - column <= below for row in range(m) for column in range(n))
 
 
-def test_cublas_flops(call_cublas):
+@each_release("cublas", BUILT_WITH, but=NEEDS_A_HANDLE)
+def test_cublas_flops(call_cublas, cublas):
     bf16, fp16, fp32, fast_tf32, right = 14, 2, 0, 77, 1
     mnk = {"m": 3, "n": 5, "k": 7}
     groups = {
@@ -200,78 +205,14 @@ def test_cublas_flops(call_cublas):
         ("cublasSsymm_v2", mnk, ("blas fp32 m=3 n=5", 2 * 3 * 3 * 5)),
         ("cublasStrmm_v2", {**mnk, "side": right}, ("blas fp32 m=3 n=5", 2 * 15 * 3)),
     ]
+    cases = [case for case in cases if "Grouped" not in case[0] or case[0] in exports(cublas)]
     expected = [(f"{start} {name}", flops) for name, _, (start, flops) in cases]
     assert call_cublas([case[:2] for case in cases]) == expected
-
-
-STEM = "bf16 n=64 c=3 h=224 w=224 k=64 r=7 s=7 p=112 q=112 stride=2 pad=3 layout=nhwc"
-GROUPED = "fp32 n=8 c=32 h=20 w=30 k=64 r=3 s=5 p=10 q=28 stride_h=2 stride_w=1 pad=1 groups=4"
-GROUPED_FLOPS = 2 * (8 * 64 * 10 * 28) * (8 * 3 * 5)
-SMALL = "fp16 n=2 c=3 h=4 w=5"
-LSTM_WEIGHTS = sum(2 * (4 * 32 * (width + 16) + 16 * 32) for width in [24, 2 * 16])
-DECODED = {
-    ("real_descriptors", "lt"): [
-        ("gemm bf16 m=3072 n=512 k=768 TN epilogue=bias_gelu cublasLtMatmul", 2 * 3072 * 512 * 768),
-        (
-            "gemm wgrad fp8_e4m3 m=32 n=64 k=16 TN dtype_b=fp8_e5m2 dtype_out=fp16 "
-            "epilogue=bgrad cublasLtMatmul",
-            2 * 32 * 64 * 16,
-        ),
-        ("gemm fp32 m=2 n=3 k=4 batch=5 NN math=tf32 layout=row cublasLtMatmul", 240),
-        ("gemm cublasLtMatmul", None),
-        ("blas fp32 m=6 n=7 dtype_out=fp16 layout=row cublasLtMatrixTransform", None),
-    ],
-    ("real_descriptors", "legacy_convolutions"): [
-        (f"conv fwd {GROUPED} math=tf32 layout=nchw cudnnConvolutionForward", GROUPED_FLOPS),
-        (f"conv dgrad {GROUPED} math=fma layout=nchw cudnnConvolutionBackwardData", GROUPED_FLOPS),
-        (
-            f"conv wgrad {GROUPED} math=fma layout=nchw cudnnConvolutionBackwardFilter",
-            GROUPED_FLOPS,
-        ),
-        ("conv fwd cudnnConvolutionForward", None),
-    ],
-    ("real_descriptors", "legacy_layers"): [
-        (f"pool fwd {SMALL} r=3 s=2 stride=2 pad=1 mode=max layout=nhwc cudnnPoolingForward", None),
-        (f"activation dgrad {SMALL} mode=tanh layout=nhwc cudnnActivationBackward", None),
-        (f"softmax fwd {SMALL} mode=log layout=nhwc cudnnSoftmaxForward", None),
-        (f"norm fwd {SMALL} mode=batch layout=nhwc cudnnBatchNormalizationForwardInference", None),
-    ],
-    ("real_descriptors", "legacy_rnn"): [
-        (
-            "rnn fwd fp16 batch=3 seq=7 input=24 hidden=32 projection=16 layers=2 directions=2 "
-            "mode=lstm cudnnRNNForward",
-            2 * (7 + 5 + 1) * LSTM_WEIGHTS,
-        )
-    ],
-    ("real_cudnn_graphs", "convolutions"): [
-        (f"conv {direction} {STEM} cudnnBackendExecute", 2 * (64 * 64 * 112 * 112) * (3 * 7 * 7))
-        for direction in ["fwd", "dgrad", "wgrad"]
-    ],
-    ("real_cudnn_graphs", "matmuls"): [
-        (
-            "gemm fp16 m=512 n=256 k=64 batch=24 dtype_out=fp32 cudnnBackendExecute",
-            2 * 24 * 512 * 256 * 64,
-        ),
-        (
-            "attention fwd fp16 batch=2 heads=12 kv_heads=12 seq=512 kv_seq=256 head_dim=64 "
-            "v_dim=32 cudnnBackendExecute",
-            2 * 24 * 512 * 256 * (64 + 32),
-        ),
-        ("activation fwd fp16 n=2 c=12 h=512 w=64 mode=relu layout=nchw cudnnBackendExecute", None),
-    ],
-}
 
 
 @pytest.mark.parametrize("command", DECODED, ids=" ".join)
 def test_real_descriptors_are_decoded(watch_real, command):
     assert watch_real(*command).calls == DECODED[command]
-
-
-OPERANDS = {
-    "real_descriptors": [(0x100, 0x200, 0x300)] * 7 + [(0x100, 0, 0x300)] * 3,
-    "real_cudnn_graphs": [(a, a + 0x100, a + 0x200) for a in range(0x100, 0xB00, 0x300)]
-    + [(0, 0, 0)],
-}
 
 
 @pytest.mark.parametrize("program", OPERANDS)

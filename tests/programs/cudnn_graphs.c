@@ -7,6 +7,11 @@
 
 typedef cudnnBackendDescriptor_t descriptor;
 
+/* With no GPU, most releases have no convolution engine that takes bf16. */
+#ifndef NARROW
+#define NARROW CUDNN_DATA_BFLOAT16
+#endif
+
 #define SET(on, attribute, type, element_type, ...)                                                \
     EXPECT(!cudnnBackendSetAttribute(on, CUDNN_ATTR_##attribute, CUDNN_TYPE_##type,                \
                                      sizeof((element_type[]){__VA_ARGS__}) / sizeof(element_type), \
@@ -123,6 +128,10 @@ static descriptor graph_of(const descriptor *nodes, int64_t count)
 
     EXPECT(!cudnnBackendSetAttribute(graph, CUDNN_ATTR_OPERATIONGRAPH_OPS,
                                      CUDNN_TYPE_BACKEND_DESCRIPTOR, count, nodes));
+    if (CUDNN_MAJOR < 9) { /* which wants a handle, and cannot make one with no GPU */
+        static _Alignas(64) char blank[1 << 16];
+        SET(graph, OPERATIONGRAPH_HANDLE, HANDLE, void *, blank);
+    }
     return finalized(graph);
 }
 
@@ -170,14 +179,12 @@ static void execute(descriptor plan)
 
 static void convolutions(void)
 {
-    const cudnnDataType_t bf16 = CUDNN_DATA_BFLOAT16;
-
-    execute(forward_plan(bf16));
+    execute(forward_plan(NARROW));
     execute(plan_for((descriptor[]){convolution(
-                         CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, bf16)},
+                         CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, NARROW)},
                      1));
     execute(plan_for((descriptor[]){convolution(
-                         CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, bf16)},
+                         CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, NARROW)},
                      1));
 }
 
@@ -252,7 +259,9 @@ static void other_shapes(void)
     descriptor plan = forward_plan(CUDNN_DATA_BFLOAT16),
                pack = create(CUDNN_BACKEND_VARIANT_PACK_DESCRIPTOR);
 
+#if CUDNN_VERSION >= 91900
     SET(pack, VARIANT_PACK_OVERRIDE_SHAPES, VOID_PTR, void *, NULL);
+#endif
     cudnnBackendExecute(NULL, plan, pack);
 }
 
@@ -278,15 +287,14 @@ static void execute_on_addresses(descriptor plan)
 
 static void operands(void)
 {
-    const cudnnDataType_t bf16 = CUDNN_DATA_BFLOAT16;
-    descriptor forward = forward_plan(bf16);
+    descriptor forward = forward_plan(NARROW);
     descriptor data =
-        convolution(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, bf16);
+        convolution(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_DATA_DESCRIPTOR, NARROW);
     descriptor filter =
-        convolution(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, bf16);
-    descriptor a = tensor(bf16, IN_ORDER, 2, 12, 512, 64),
-               b = tensor(bf16, IN_ORDER, 2, 12, 64, 256);
-    descriptor product = matmul(a, b, tensor(bf16, IN_ORDER, 2, 12, 512, 256));
+        convolution(CUDNN_BACKEND_OPERATION_CONVOLUTION_BACKWARD_FILTER_DESCRIPTOR, NARROW);
+    descriptor a = tensor(NARROW, IN_ORDER, 2, 12, 512, 64),
+               b = tensor(NARROW, IN_ORDER, 2, 12, 64, 256);
+    descriptor product = matmul(a, b, tensor(NARROW, IN_ORDER, 2, 12, 512, 256));
 
     execute_on_addresses(forward);
     execute_on_addresses(plan_for(&data, 1));

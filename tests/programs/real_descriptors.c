@@ -5,6 +5,9 @@
 
 #include "scenario.h"
 
+/* cuBLASLt 12 reads alpha and beta before it looks at the handle. */
+static const double scale[2];
+
 static cublasLtMatrixLayout_t layout(cudaDataType type, int rows, int columns, int batch,
                                      cublasLtOrder_t order)
 {
@@ -26,7 +29,7 @@ static void set(cublasLtMatmulDesc_t operation, cublasLtMatmulDescAttributes_t a
 static void matmul(cublasLtMatmulDesc_t operation, cublasLtMatrixLayout_t a,
                    cublasLtMatrixLayout_t b, cublasLtMatrixLayout_t d)
 {
-    printf("%d\n", cublasLtMatmul(NULL, operation, NULL, NULL, a, NULL, b, NULL, NULL, d, NULL, d,
+    printf("%d\n", cublasLtMatmul(NULL, operation, scale, NULL, a, NULL, b, scale, NULL, d, NULL, d,
                                   NULL, NULL, 0, NULL));
 }
 
@@ -127,7 +130,7 @@ static void operands(void)
 {
     void *x = (void *)0x100, *w = (void *)0x200, *y = (void *)0x300, *other = (void *)0x900;
 
-    cublasLtMatmul(NULL, NULL, NULL, x, NULL, w, NULL, NULL, other, NULL, y, NULL, NULL, NULL, 0,
+    cublasLtMatmul(NULL, NULL, scale, x, NULL, w, NULL, scale, other, NULL, y, NULL, NULL, NULL, 0,
                    NULL);
     cudnnConvolutionForward(NULL, NULL, NULL, x, NULL, w, NULL, 0, other, 0, NULL, NULL, y);
     cudnnConvolutionBackwardData(NULL, NULL, NULL, w, NULL, y, NULL, 0, other, 0, NULL, NULL, x);
