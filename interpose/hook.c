@@ -146,12 +146,24 @@ static inline struct hook_thread *enter_frame(struct hooked *hooked, bool is_lau
     return thread;
 }
 
-/* Inside a frame, so that the tool's own calls are told from the job's. */
-RARE static void join_job(struct hook_thread *thread)
+RARE static void hand_over_marks(void)
 {
+    struct hook_thread *thread = this_thread;
+
     thread->job = job_get();
     has_any_thread_joined = true;
     early_marks_hand_over(&thread->early_marks, &thread->ranges, thread->job);
+}
+
+/* Inside a frame, so that the tool's own calls are told from the job's. The first thread begins the
+ * steps that were marked before any call, and the others' calls wait to be in them. */
+RARE static void join_job(struct hook_thread *thread)
+{
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+
+    pthread_once(&once, hand_over_marks);
+    if (!thread->job)
+        hand_over_marks();
 }
 
 const struct job *hook_job(void)
