@@ -4,15 +4,33 @@
 
 static _Atomic uint64_t in_use;
 
+static typeof(cuDeviceGetName) *_Atomic get_name; /* set last */
+static typeof(cuDeviceGetAttribute) *_Atomic get_attribute;
+static typeof(cuDeviceGetUuid) *_Atomic get_uuid;
+
 void devices_note_context(CUcontext context)
 {
-    static _Thread_local CUcontext previous;
+    static _Atomic(CUcontext) noted[MAX_DEVICES];
+    size_t place = 0;
     uint32_t number;
 
-    if (context && context != previous && cupti.GetDeviceId(context, &number) == CUPTI_SUCCESS) {
+    while (place < MAX_DEVICES - 1 && noted[place] && noted[place] != context)
+        place++;
+    if (context && noted[place] != context &&
+        cupti.GetDeviceId(context, &number) == CUPTI_SUCCESS) {
         in_use |= number < MAX_DEVICES ? UINT64_C(1) << number : 0;
-        previous = context;
+        noted[place] = context;
     }
+}
+
+void devices_find_driver(void)
+{
+    if (get_name)
+        return;
+    /* The first form gives all slices of one GPU the same. */
+    get_uuid = cupti_driver_function("cuDeviceGetUuid_v2");
+    get_attribute = DRIVER(cuDeviceGetAttribute);
+    get_name = DRIVER(cuDeviceGetName);
 }
 
 uint64_t devices_in_use(void)
@@ -22,10 +40,9 @@ uint64_t devices_in_use(void)
 
 CUuuid devices_uuid(int number)
 {
-    /* The first form gives all slices of one GPU the same. */
-    typeof(cuDeviceGetUuid) *get_uuid = cupti_driver_function("cuDeviceGetUuid_v2");
     CUuuid uuid = {0};
 
+    devices_find_driver();
     if (get_uuid)
         get_uuid(&uuid, number);
     return uuid;
@@ -33,15 +50,14 @@ CUuuid devices_uuid(int number)
 
 static void describe(int number)
 {
-    typeof(cuDeviceGetName) *get_name = DRIVER(cuDeviceGetName);
-    typeof(cuDeviceGetAttribute) *get = DRIVER(cuDeviceGetAttribute);
     struct record_device record = {.head = {.type = RECORD_DEVICE, .id = (uint32_t)number}};
     char name[256] = "";
 
-    if (!get_name || !get || get_name(name, sizeof name - 1, number) != CUDA_SUCCESS)
+    devices_find_driver();
+    if (!get_name || !get_attribute || get_name(name, sizeof name - 1, number) != CUDA_SUCCESS)
         return;
-    get(&record.sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, number);
-    get(&record.compute_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, number);
+    get_attribute(&record.sm_count, CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT, number);
+    get_attribute(&record.compute_major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, number);
     memcpy(record.uuid, devices_uuid(number).bytes, sizeof record.uuid);
     streams_add_shared(STREAM_STATUS, &record, sizeof record, name);
 }

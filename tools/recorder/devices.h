@@ -8,6 +8,10 @@ enum { MAX_DEVICES = 64 };
 /* Cheap enough for every launch. */
 void devices_note_context(CUcontext context);
 
+/* Best done at the start: it takes the loader's lock, and a constructor that holds that lock may
+ * later wait for a thread that ends a step. */
+void devices_find_driver(void);
+
 /* A bit for each. */
 uint64_t devices_in_use(void);
 

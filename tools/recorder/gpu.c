@@ -22,7 +22,7 @@ static const CUpti_ActivityKind kinds[] = {CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL
 
 /* Held across CUPTI's calls. These can start the driver, which leads to gpu_attach_early. */
 static pthread_mutex_t lock = PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
-static _Thread_local bool holds_lock;
+static _Atomic pthread_t holder; /* 0 for none */
 static const int64_t lock_patience_ns = 3 * SECOND;
 
 static _Atomic enum { DETACHED, ATTACHED, FINISHED } state;
@@ -31,23 +31,31 @@ static atomic_bool is_on;
 static bool is_child;
 static _Atomic uint64_t last_wanted_buffer;
 
+bool gpu_is_calling_cupti(void)
+{
+    return pthread_equal(holder, pthread_self());
+}
+
 /* The wait is bounded: the holder may need the loader's lock, which a job's constructor holds. */
+static bool take_lock_within(int64_t patience_ns)
+{
+    struct timespec end = clock_deadline(patience_ns);
+
+    if (is_child || gpu_is_calling_cupti() || pthread_mutex_timedlock(&lock, &end) != 0)
+        return false;
+    holder = pthread_self();
+    return true;
+}
+
 static bool take_lock(void)
 {
-    struct timespec end = clock_deadline(lock_patience_ns);
-
-    return !is_child && !holds_lock && (holds_lock = pthread_mutex_timedlock(&lock, &end) == 0);
+    return take_lock_within(lock_patience_ns);
 }
 
 static void drop_lock(void)
 {
-    holds_lock = false;
+    holder = 0;
     pthread_mutex_unlock(&lock);
-}
-
-bool gpu_is_calling_cupti(void)
-{
-    return holds_lock;
 }
 
 static uint64_t time_for_cupti(void)
@@ -113,7 +121,7 @@ void gpu_attach_early(void)
     static bool has_tried; /* each library starts the driver */
 
     /* Whoever holds the lock may be waiting for the driver to start. */
-    if (is_child || holds_lock || !(holds_lock = pthread_mutex_trylock(&lock) == 0))
+    if (!take_lock_within(0))
         return;
     if (state == DETACHED && !has_tried)
         attach();
@@ -142,6 +150,7 @@ void gpu_start(void)
                            "(docker run --gpus all)");
         return;
     }
+    devices_find_driver();
     log_line(LOG_INFO, "GPU work is recorded with %s", cupti.path);
     if (settings_want_counters())
         sampler_start();
@@ -185,7 +194,7 @@ void gpu_collect(void)
     }
     drop_lock();
     if (is_attached)
-        devices_describe(); /* which takes the loader's lock */
+        devices_describe(); /* which may take the loader's lock */
 }
 
 /* CUPTI keeps a buffer back while it has an unfinished record. Waiting on the GPU ourselves would
@@ -230,6 +239,7 @@ bool gpu_start_child(void)
 {
     is_child = state != DETACHED;
     state = is_child ? FINISHED : DETACHED;
+    holder = 0;
     lock = (pthread_mutex_t)PTHREAD_ERRORCHECK_MUTEX_INITIALIZER_NP;
     return is_child;
 }

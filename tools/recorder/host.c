@@ -18,56 +18,54 @@ enum { ROOM_FOR_POPS = RECORD_MAX_TEXT + 4096 };
 
 struct host_thread {
     struct stream stream;
+    bool is_ending;
     struct nesting {
         uint64_t recorded; /* a bit for each depth */
         uint32_t depth;
     } domains[HOST_MAX_DOMAINS];
 };
 
-static _Thread_local struct host_thread *this_thread;
+/* The recorder has no thread-locals. In a library that dlopen loads they come from malloc, and if
+ * that fails the loader ends the job. */
 static pthread_key_t thread_key;
-static bool has_thread_key;
 
 static void end_thread(void *state)
 {
-    static _Thread_local bool has_waited;
     struct host_thread *thread = state;
 
     /* Other destructors close their ranges, the preload's among them, so we go in the next round.
      */
-    if (!has_waited && (has_waited = pthread_setspecific(thread_key, thread) == 0))
+    if (!thread->is_ending && (thread->is_ending = pthread_setspecific(thread_key, thread) == 0))
         return;
     stream_end(&thread->stream);
-    this_thread = NULL;
     free(thread);
 }
 
-static void create_thread_key(void)
+bool host_prepare(void)
 {
-    has_thread_key = pthread_key_create(&thread_key, end_thread) == 0;
+    return pthread_key_create(&thread_key, end_thread) == 0;
 }
 
 __attribute__((cold, noinline)) static struct host_thread *begin_thread(void)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
     char name[16] = "";
 
     UNNOTICED;
-    pthread_once(&once, create_thread_key);
-    if (streams_are_closed || !(this_thread = calloc(1, sizeof *this_thread)))
+    struct host_thread *thread = streams_are_closed ? NULL : calloc(1, sizeof *thread);
+    if (!thread || pthread_setspecific(thread_key, thread) != 0) {
+        free(thread);
         return NULL;
-    if (has_thread_key)
-        pthread_setspecific(thread_key, this_thread);
-    this_thread->stream.kind = STREAM_HOST;
+    }
+    thread->stream.kind = STREAM_HOST;
     prctl(PR_GET_NAME, name);
     struct record_head head = {.type = RECORD_THREAD, .id = (uint32_t)syscall(SYS_gettid)};
-    stream_add(&this_thread->stream, &head, sizeof head, name);
-    return this_thread;
+    stream_add(&thread->stream, &head, sizeof head, name);
+    return thread;
 }
 
 static struct host_thread *current_thread(void)
 {
-    return this_thread ?: begin_thread();
+    return pthread_getspecific(thread_key) ?: begin_thread();
 }
 
 /* The preload keeps to the window itself, and names graph captures outside it too. */
@@ -123,7 +121,7 @@ int host_push(const struct event *event)
 
 int host_pop(uint32_t domain)
 {
-    struct host_thread *thread = this_thread;
+    struct host_thread *thread = pthread_getspecific(thread_key);
     struct nesting *nesting = thread ? &thread->domains[domain] : NULL;
 
     if (!nesting || !nesting->depth)
@@ -197,7 +195,5 @@ void host_add(const void *record, size_t size)
 
 void host_start_child(void)
 {
-    if (this_thread && has_thread_key)
-        pthread_setspecific(thread_key, NULL);
-    this_thread = NULL;
+    pthread_setspecific(thread_key, NULL);
 }

@@ -29,5 +29,8 @@ void host_launch(uint32_t api, uint32_t correlation, int64_t start, bool has_fai
 
 void host_add(const void *record, size_t size);
 
+/* Once, before all else. False if threads cannot be told apart. */
+bool host_prepare(void);
+
 /* In a forked child. */
 void host_start_child(void);

@@ -50,8 +50,8 @@ __attribute__((constructor)) static void prepare(void)
         return;
     }
     log_set_level(settings_from_environment().log_level);
-    folder = strdup(output);
-    pthread_atfork(NULL, NULL, start_child);
+    if (host_prepare() && pthread_atfork(NULL, NULL, start_child) == 0)
+        folder = strdup(output);
 }
 
 bool session_is_wanted(void)
