@@ -46,6 +46,7 @@ preload = shared_library(
   'marking.c',
   'resolve.c',
   'routes.c',
+  'sanitizer.c',
   'variables.c',
   pytorch_sources,
   generated_hooks[0],

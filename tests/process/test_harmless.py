@@ -31,7 +31,7 @@ def test_it_exports_its_hooks_and_marks_and_nothing_else():
     marks = {
         f"nvtxauto_v1_{name}" for name in ("layer_begin", "layer_end", "step", "enable", "flush")
     }
-    expected = {"dlsym", "dlclose", *marks} | {
+    expected = {"dlsym", "dlclose", "__asan_default_options", *marks} | {
         f"{name}@{version}" if version else name
         for row in hook_table.read_rows(ROOT / "interpose/hooks.txt")
         for name in row.names
