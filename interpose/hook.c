@@ -8,6 +8,7 @@
 #include "interpose/launch.h"
 #include "interpose/pytorch/bridge.h"
 #include "ranges/hot.h"
+#include "ranges/memory.h"
 #include "ranges/ranges.h"
 
 /* Further than this from our own frame, an address is not taken to be on the same stack. */
@@ -82,7 +83,7 @@ RARE static struct hook_thread *begin_thread(void)
     int saved_errno = errno;
 
     pthread_once(&once, create_thread_key);
-    this_thread = calloc(1, sizeof *this_thread);
+    this_thread = memory_noted(calloc(1, sizeof *this_thread));
     if (this_thread) {
         this_thread->error = &errno;
         note_stack(this_thread);
@@ -152,6 +153,7 @@ RARE static void hand_over_marks(void)
 
     thread->job = job_get();
     has_any_thread_joined = true;
+    routes_warn_if_full();
     early_marks_hand_over(&thread->early_marks, &thread->ranges, thread->job);
 }
 

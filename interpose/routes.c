@@ -56,6 +56,13 @@ struct route route_taken(const void *caller)
     return (struct route){&hooks[hook_exports[number].hook], bindings_resolve(number, caller)};
 }
 
+void routes_warn_if_full(void)
+{
+    if (slots_claimed > SLOT_COUNT && log_wants(LOG_WARN))
+        LOG_ONCE(LOG_WARN, "more than %d functions were looked up; later ones get no ranges",
+                 SLOT_COUNT);
+}
+
 void *route_wrap(const struct hook *hook, void *real)
 {
     if (!real || resolve_is_ours(real) || settings_disabled() ||
@@ -67,8 +74,7 @@ void *route_wrap(const struct hook *hook, void *real)
 
     size_t index = slots_claimed++;
     if (index >= SLOT_COUNT) {
-        LOG_ONCE(LOG_WARN, "more than %d functions were looked up; later ones get no ranges",
-                 SLOT_COUNT);
+        routes_warn_if_full();
         return real;
     }
     route_slots[index].target = hook->wrapper;

@@ -62,6 +62,9 @@ struct route route_taken(const void *caller);
 /* An address that runs the hook and then `real`. With no slot or no need, it is `real` itself. */
 void *route_wrap(const struct hook *hook, void *real);
 
+/* Look-ups mostly come before the first GPU call, and nothing is said until then. */
+void routes_warn_if_full(void);
+
 /* For good. A call may still reach its wrapper, such as a library's first. */
 void routes_bypass(void);
 

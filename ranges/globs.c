@@ -3,10 +3,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ranges/memory.h"
+
 /* How much of the text the glob's part before a star takes. */
 static size_t length_before(const char *glob, const char *star, const char *text)
 {
-    char *part = strndup(glob, (size_t)(star - glob)), *start = strdup(text);
+    char *part = memory_noted(strndup(glob, (size_t)(star - glob))),
+         *start = memory_noted(strdup(text));
     size_t length = strlen(text);
 
     for (; part && start && length > 0 && !glob_matches(part, start); length--)

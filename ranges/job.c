@@ -11,6 +11,7 @@
 #include "ranges/hot.h"
 #include "ranges/log.h"
 #include "ranges/match.h"
+#include "ranges/memory.h"
 #include "ranges/nvtx.h"
 #include "ranges/recorder.h"
 #include "ranges/tally.h"
@@ -21,6 +22,7 @@ enum { MAX_WAIT_MS = 3000 };
 
 static _Atomic enum state state;
 static _Atomic pthread_t starter;
+static _Atomic pid_t starting_process;
 static struct job job;
 static char *first_directory;
 
@@ -49,7 +51,7 @@ static void load_rules(const char *path)
 
     if (asprintf(&job.rules_path, "%s%s%s", directory ? directory : "", directory ? "/" : "",
                  path) < 0) {
-        job.rules_path = NULL;
+        job.rules_path = memory_noted(NULL);
         return;
     }
     size_t problems = rules_load(&job.rules, job.rules_path, keep_first_problem, &problem);
@@ -146,9 +148,14 @@ RARE static enum state start_once(void)
     int saved_errno = errno, cancel_state;
 
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
+    if (state == UNSTARTED)
+        starting_process = getpid();
     if (atomic_compare_exchange_strong(&state, &unstarted, STARTING)) {
         starter = pthread_self();
         state = start();
+    } else if (starting_process != getpid()) {
+        /* A fork has left the starter behind, and its work half done. */
+        atomic_compare_exchange_strong(&state, &(enum state){STARTING}, FORWARDING);
     } else if (!pthread_equal(starter, pthread_self())) {
         /* The starter itself gets here when the tool makes a GPU call as it loads. */
         wait_for_starter();

@@ -49,12 +49,16 @@ void log_line(enum log_level level, const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&message, format, arguments);
     va_end(arguments);
-    if (length >= 0) {
-        struct iovec parts[] = {{prefix, strlen(prefix)}, {message, (size_t)length}, {newline, 1}};
+    if (length < 0)
+        message = NULL;
+    /* With no memory, a message that needs no filling in can still be written. */
+    if (message || !strchr(format, '%')) {
+        char *text = message ?: (char *)format;
+        struct iovec parts[] = {{prefix, strlen(prefix)}, {text, strlen(text)}, {newline, 1}};
         pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);
         write_without_sigpipe(parts, 3);
         pthread_setcancelstate(cancel_state, NULL);
-        free(message);
     }
+    free(message);
     errno = saved_errno;
 }

@@ -3,6 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "ranges/memory.h"
+
 enum { BLOCK_SIZE = 64 << 10 };
 
 /* Entries of all tables lie in the order of their first use, which is how each step uses them. */
@@ -51,13 +53,13 @@ static void *allocate(size_t size)
 {
     size = (size + MEMO_ALIGNMENT - 1) / MEMO_ALIGNMENT * MEMO_ALIGNMENT;
     if (size > BLOCK_SIZE / 8)
-        return aligned_alloc(MEMO_ALIGNMENT, size);
+        return memory_noted(aligned_alloc(MEMO_ALIGNMENT, size));
 
     struct block *block = latest_block;
     size_t at = block ? atomic_fetch_add(&block->used, size) : BLOCK_SIZE;
     if (at + size <= BLOCK_SIZE)
         return block->bytes + at;
-    block = aligned_alloc(MEMO_ALIGNMENT, sizeof *block);
+    block = memory_noted(aligned_alloc(MEMO_ALIGNMENT, sizeof *block));
     if (!block)
         return NULL;
     block->used = size;

@@ -6,6 +6,7 @@ format_lib = static_library(
   'format_kernel.c',
   'log.c',
   'memo.c',
+  'memory.c',
   'text.c',
   dependencies: [config_dep, demangler_dep],
   c_args: hot_args,

@@ -6,6 +6,7 @@
 
 #include "ranges/log.h"
 #include "ranges/memo.h"
+#include "ranges/memory.h"
 #include "ranges/recorder.h"
 #include "ranges/tally.h"
 #include "ranges/track/boundaries.h"
@@ -102,6 +103,13 @@ RARE static void change_step(struct ranges_thread *thread, const struct job *job
         steps_catch_up(job, &thread->presence);
 }
 
+RARE static void hide_for_want_of_memory(struct open_call *open, struct path *path)
+{
+    LOG_ONCE(LOG_WARN, "out of memory: calls get no ranges from here on, and the job goes on");
+    open->hides_all = true;
+    path->length = 0;
+}
+
 static const struct rule *place_outermost(struct ranges_thread *thread, const struct job *job,
                                           struct call *call, struct open_call *open)
 {
@@ -124,6 +132,8 @@ static const struct rule *place_outermost(struct ranges_thread *thread, const st
     path->length = 0;
     if (!open->hides_all || (rehearses && !is_disabled))
         path_lay(path, verdict, &call->origin, &thread->namer.marks);
+    if (memory_has_run_out)
+        hide_for_want_of_memory(open, path);
     if (rehearses)
         spans_rehearse(&thread->spans, path, token, steps_serial());
     else

@@ -4,6 +4,7 @@
 
 #include "ranges/identity.h"
 #include "ranges/memo.h"
+#include "ranges/memory.h"
 
 /* These bound our memory when shapes never repeat. Later calls are worked out each time. */
 DEFINE_MEMO(known_candidates, 16384);
@@ -53,7 +54,7 @@ RARE static const struct candidates *add_candidates(const struct rules *rules,
     const struct candidates *known = NULL;
 
     if (!room->candidates)
-        room->candidates = malloc(sizeof none + rules->count * sizeof *none.list);
+        room->candidates = memory_noted(malloc(sizeof none + rules->count * sizeof *none.list));
     if (!room->candidates)
         return &none;
 

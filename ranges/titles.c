@@ -5,6 +5,7 @@
 
 #include "ranges/log.h"
 #include "ranges/memo.h"
+#include "ranges/memory.h"
 
 DEFINE_MEMO(titles, MAX_TITLES);
 DEFINE_MEMO(modules, MAX_TITLES);
@@ -23,7 +24,11 @@ static const struct title *add_title(const struct title_key *key, size_t key_siz
     struct category category;
 
     format_read_category(key->category, &category);
-    char *name = memo_is_full(&titles) ? NULL : strdup(key->name);
+    char *name = memo_is_full(&titles) ? NULL : memory_noted(strdup(key->name));
+    if (memory_has_run_out) {
+        free(name);
+        return NULL;
+    }
     struct title title = {
         .range = {key->domain, name, .category = key->category, .color = key->color},
         .gradient = key->gradient,

@@ -4,6 +4,7 @@
 
 #include "interpose/cudnn/operations.h"
 #include "ranges/memo.h"
+#include "ranges/memory.h"
 
 /* XLA and others save a plan as JSON and load it into a new descriptor. The text is only a key. */
 DEFINE_MEMO(saved_plans, 2048);
@@ -45,7 +46,8 @@ static void pass_on(cudnnBackendDescriptor_t from, const cudnnBackendDescriptor_
 RARE static void note_graph(cudnnBackendDescriptor_t graph, const cudnnBackendDescriptor_t *nodes,
                             size_t count)
 {
-    const struct operation **operations = calloc(count, sizeof(const struct operation *));
+    const struct operation **operations =
+        memory_noted(calloc(count, sizeof(const struct operation *)));
     struct description description;
 
     for (size_t i = 0; operations && i < count; i++) {

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "ranges/memo.h"
+#include "ranges/memory.h"
 
 enum { BUCKETS = 2048, WAYS = 3, CACHE_LINE = 64 };
 
@@ -38,7 +39,7 @@ static struct entry *find_entry(uintptr_t key)
 
 RARE static struct bucket *extend(struct bucket *last)
 {
-    struct bucket *added = aligned_alloc(CACHE_LINE, sizeof *added), *none = NULL;
+    struct bucket *added = memory_noted(aligned_alloc(CACHE_LINE, sizeof *added)), *none = NULL;
 
     if (added &&
         !atomic_compare_exchange_strong(&last->more, &none, memset(added, 0, sizeof *added)))
@@ -85,7 +86,7 @@ struct record *records_obtain(uintptr_t key, enum record_kind kind)
     if (!ever_kept)
         ever_kept = true;
     if (!entry->record)
-        entry->record = malloc(sizeof *entry->record);
+        entry->record = memory_noted(malloc(sizeof *entry->record));
     if (entry->record)
         clear(entry->record, kind);
     return entry->record;

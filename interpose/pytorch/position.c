@@ -7,6 +7,7 @@
 #include "interpose/pytorch/modules.h"
 #include "interpose/pytorch/timeline.h"
 #include "interpose/routes.h"
+#include "ranges/memory.h"
 
 enum { MAX_SCOPES = 64 };
 
@@ -57,7 +58,7 @@ static struct position *begin_thread(void)
     static bool have_key;
 
     have_key = have_key || pthread_key_create(&key, end_thread) == 0;
-    this_position = have_key ? calloc(1, sizeof *this_position) : NULL;
+    this_position = have_key ? memory_noted(calloc(1, sizeof *this_position)) : NULL;
     if (this_position) {
         this_position->timeline = timeline_take();
         pthread_setspecific(key, this_position);

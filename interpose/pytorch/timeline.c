@@ -3,6 +3,8 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "ranges/memory.h"
+
 enum {
     MAX_TIMELINES = 256,
     RETIRED_TO_KEEP = 16, /* a job may run each forward pass on new threads */
@@ -48,7 +50,7 @@ struct timeline *timeline_take(void)
     struct timeline *timeline = longest_retired(&retired_count);
 
     if (retired_count < RETIRED_TO_KEEP && timeline_count < MAX_TIMELINES) {
-        timeline = timelines[timeline_count] = calloc(1, sizeof *timeline);
+        timeline = timelines[timeline_count] = memory_noted(calloc(1, sizeof *timeline));
         timeline_count += timeline != NULL;
     }
     if (timeline) {

@@ -6,6 +6,7 @@
 
 #include "ranges/hot.h"
 #include "ranges/log.h"
+#include "ranges/memory.h"
 
 enum { REACH = 64 };
 
@@ -36,7 +37,8 @@ void pool_unlock(struct seat *seat)
 
 static struct track *new_track(const struct job *job)
 {
-    struct track *track = calloc(1, sizeof *track + 2 * job->rules.count * sizeof(int64_t));
+    struct track *track =
+        memory_noted(calloc(1, sizeof *track + 2 * job->rules.count * sizeof(int64_t)));
 
     if (track) {
         track->is_taken = true;

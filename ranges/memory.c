@@ -1,0 +1,3 @@
+#include "ranges/memory.h"
+
+atomic_bool memory_has_run_out;
