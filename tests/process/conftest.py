@@ -11,7 +11,7 @@ import streams
 from built import COMMAND, CUPTI, LIBRARY, PROGRAMS, STANDINS, TOOL, need
 from report_checks import Report
 
-INHERITED = ["PATH", "HOME", "CUDA_HOME", "CONDA_PREFIX", "NVTXAUTO_NSYS"]
+INHERITED = ["PATH", "HOME", "CUDA_HOME", "CONDA_PREFIX", "NVTXAUTO_NSYS", "NVTXAUTO_TEST_PATIENCE"]
 
 
 class Run:

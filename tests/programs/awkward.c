@@ -1,15 +1,11 @@
 /* Calls at awkward times, and calls that never return. */
 #include <limits.h>
-#include <pthread.h>
 #include <setjmp.h>
 #include <sys/mman.h>
-#include <sys/wait.h>
 #include <ucontext.h>
-#include <unistd.h>
 
-#include "gpu_work.h"
-#include "scenario.h"
-#include "standin.h"
+#include "threads.h"
+#include "two_layers.h"
 
 static jmp_buf escape;
 
@@ -70,23 +66,6 @@ static void abandoned_on_a_freed_stack(void)
     launch("last");
 }
 
-static void *in_thread(void *function)
-{
-    ((void (*)(void))function)();
-    return NULL;
-}
-
-static void run_thread(void (*function)(void), size_t stack_bytes)
-{
-    pthread_attr_t attributes;
-    pthread_t thread;
-
-    pthread_attr_init(&attributes);
-    EXPECT(pthread_attr_setstacksize(&attributes, stack_bytes) == 0);
-    EXPECT(pthread_create(&thread, &attributes, in_thread, function) == 0);
-    pthread_join(thread, NULL);
-}
-
 static void be_cancelled(void)
 {
     pthread_cancel(pthread_self());
@@ -101,7 +80,7 @@ static void one_gemm(void)
 static void cancelled_thread(void)
 {
     standin_during_gemm(be_cancelled);
-    run_thread(one_gemm, 1 << 20);
+    run_thread(one_gemm, ROOMY_STACK);
 }
 
 static void launch_long_name(void)
@@ -115,19 +94,46 @@ static void small_stack(void)
     run_thread(launch_long_name, PTHREAD_STACK_MIN);
 }
 
+static void whole_job(void)
+{
+    train(4);
+    launch_long_name();
+    cudaDeviceSynchronize();
+    nvtxauto_flush();
+}
+
+static void all_on_a_small_stack(void)
+{
+    run_thread(whole_job, PTHREAD_STACK_MIN);
+}
+
+static void second_gemm(void)
+{
+    EXPECT(!gemm(2));
+}
+
 static void forked_child(void)
 {
-    int status;
-
     gemm(1);
-    if (fork() == 0)
-        exit(gemm(2));
-    EXPECT(wait(&status) > 0 && status == 0);
+    run_child(second_gemm);
+}
+
+static void call_and_fork_on_another_thread(void)
+{
+    standin_during_gemm(NULL);
+    run_thread(forked_child, ROOMY_STACK);
+}
+
+static void call_that_waits_for_a_thread(void)
+{
+    die_if_stuck();
+    standin_during_gemm(call_and_fork_on_another_thread);
+    gemm(3);
 }
 
 static void launch_in_child(void)
 {
-    alarm(20);
+    die_if_stuck();
     launch("in_fork_handler");
 }
 
@@ -162,4 +168,5 @@ static void broken_stderr(void)
 SCENARIOS(SCENARIO(one_gemm), SCENARIO(abandoned_call), SCENARIO(abandoned_call_then_deeper),
           SCENARIO(abandoned_on_a_freed_stack), SCENARIO(cancelled_thread), SCENARIO(small_stack),
           SCENARIO(forked_child), SCENARIO(from_a_fork_handler), SCENARIO(while_exiting),
-          SCENARIO(broken_stderr))
+          SCENARIO(broken_stderr), SCENARIO(all_on_a_small_stack),
+          SCENARIO(call_that_waits_for_a_thread))

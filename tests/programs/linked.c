@@ -1,5 +1,6 @@
 /* Ordinary calls, through linked symbols, into the stand-ins. */
 #include <cuda.h>
+#include <dlfcn.h>
 #include <nccl.h>
 #include <pthread.h>
 #include <unistd.h>
@@ -116,6 +117,20 @@ static void arguments_and_errno(void)
     }
 }
 
+/* The stand-in driver itself leaves dlerror alone. */
+static void no_dlerror(void)
+{
+    cuGraphLaunch(NULL, NULL);
+    EXPECT(dlerror() == NULL);
+}
+
+static void waiting_dlerror(void)
+{
+    EXPECT(dlopen("nonesuch", RTLD_LAZY) == NULL);
+    cuGraphLaunch(NULL, NULL);
+    EXPECT(strstr(dlerror() ?: "", "nonesuch") != NULL);
+}
+
 static void *work_as(void *name)
 {
     pthread_setname_np(pthread_self(), name);
@@ -144,4 +159,5 @@ static void ever_new_shapes(void)
 SCENARIOS(SCENARIO(one_gemm), SCENARIO(gemm_and_kernels), SCENARIO(gemm_after_chdir),
           SCENARIO(math_modes), SCENARIO(launch_forms), SCENARIO(launch_forms_twice),
           SCENARIO(reused_handle), SCENARIO(runtime_errors), SCENARIO(collectives),
-          SCENARIO(arguments_and_errno), SCENARIO(threads), SCENARIO(ever_new_shapes))
+          SCENARIO(arguments_and_errno), SCENARIO(no_dlerror), SCENARIO(waiting_dlerror),
+          SCENARIO(threads), SCENARIO(ever_new_shapes))

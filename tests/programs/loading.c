@@ -1,6 +1,7 @@
 /* A job that is linked to no vendor's library, and loads or probes for them as it runs. */
 #include <cublas_v2.h>
 #include <cuda.h>
+#include <cuda_runtime_api.h>
 #include <dlfcn.h>
 #include <errno.h>
 #include <nccl.h>
@@ -9,6 +10,7 @@
 #include "standin.h"
 
 #pragma weak cublasSgemm_v2
+#pragma weak cudaLaunchKernel
 #pragma weak ncclGroupEnd
 
 static void *load(const char *name, int scope)
@@ -147,7 +149,7 @@ static void probes(void)
     const char *loads[] = {"libm.so.6", "libplugin.so", "libcuda.so.1", "libnccl.so.2"};
     int (*plugin_finds)(const char *) = NULL;
 
-    printf("weak=%d\n", cublasSgemm_v2 != NULL);
+    printf("weak=%d %d\n", cublasSgemm_v2 != NULL, cudaLaunchKernel != NULL);
     for (size_t step = 0; step < sizeof loads / sizeof *loads; step++) {
         void *library = load(loads[step], step == 3 ? RTLD_GLOBAL : RTLD_LOCAL);
         if (!plugin_finds)
@@ -178,9 +180,74 @@ static void later_driver_version(void)
     ((__typeof__(cuGraphLaunch) *)unchanged)(NULL, NULL);
 }
 
-SCENARIOS(SCENARIO(by_dlsym), SCENARIO(by_default_scope), SCENARIO(unknown_major),
-          SCENARIO(local_plugin), SCENARIO(two_majors), SCENARIO(private_runtime),
-          SCENARIO(private_runtime_behind_a_global_one), SCENARIO(tail_call),
-          SCENARIO(tail_call_behind_a_global_runtime), SCENARIO(variables_named_like_hooks),
-          SCENARIO(tail_calls_from_two_pages), SCENARIO(reloaded), SCENARIO(deep_bound),
-          SCENARIO(probes), SCENARIO(missing_library), SCENARIO(later_driver_version))
+static void both_forms_of_the_look_up(void)
+{
+    __typeof__(cuGetProcAddress_v2) *get =
+        dlsym(load("libcuda.so.1", RTLD_LOCAL), "cuGetProcAddress_v2");
+    CUresult (*get_old)(const char *, void **, int, cuuint64_t);
+    CUdriverProcAddressQueryResult status = CU_GET_PROC_ADDRESS_SUCCESS;
+    void *found;
+
+    get("cuGetProcAddress", (void **)&get_old, 11030, 0, NULL);
+    get("cuGetProcAddress", (void **)&get, 12000, 0, NULL);
+    EXPECT(!get("", &found, 0, 0, &status) && !found);
+    EXPECT(status == CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
+    EXPECT(!get("cuGraphLaunch", &found, 10000, 0, &status) && !status);
+    ((__typeof__(cuGraphLaunch) *)found)(NULL, NULL);
+    EXPECT(!get_old("cuGraphLaunch", &found, 10000, 0));
+    ((__typeof__(cuGraphLaunch) *)found)(NULL, NULL);
+}
+
+static void *echoed(const char *name, const void *function)
+{
+    __typeof__(cuGetProcAddress_v2) *get =
+        dlsym(load("libecho_driver.so", RTLD_LOCAL), "cuGetProcAddress_v2");
+    void *given;
+
+    EXPECT(get(name, &given, 12000, (uintptr_t)function, NULL) == CUDA_SUCCESS);
+    return given;
+}
+
+static void null_answers(void)
+{
+    EXPECT(echoed("cuGraphLaunch", NULL) == NULL);
+    EXPECT(echoed(NULL, "unnamed") != NULL);
+}
+
+static CUresult early_launch(CUgraphExec graph, CUstream stream)
+{
+    (void)graph, (void)stream;
+    return CUDA_ERROR_NOT_READY;
+}
+
+static void more_functions_than_slots(void)
+{
+    static const char functions[3000];
+    __typeof__(cuGraphLaunch) *early = echoed("cuGraphLaunch", early_launch);
+    int wrapped = 0;
+
+    for (size_t i = 0; i < sizeof functions; i++)
+        wrapped += echoed("cuGraphLaunch", &functions[i]) != &functions[i];
+    EXPECT(early(NULL, NULL) == CUDA_ERROR_NOT_READY);
+    printf("%d\n", wrapped);
+}
+
+static void by_run_path(void)
+{
+    gemm_from(load("$ORIGIN/../standins/libcublas.so.13", RTLD_LOCAL));
+}
+
+static void constructor_that_waits(void)
+{
+    load("libwaiting_plugin.so", RTLD_LOCAL);
+}
+
+SCENARIOS(SCENARIO(both_forms_of_the_look_up), SCENARIO(null_answers),
+          SCENARIO(more_functions_than_slots), SCENARIO(by_run_path),
+          SCENARIO(constructor_that_waits), SCENARIO(by_dlsym), SCENARIO(by_default_scope),
+          SCENARIO(unknown_major), SCENARIO(local_plugin), SCENARIO(two_majors),
+          SCENARIO(private_runtime), SCENARIO(private_runtime_behind_a_global_one),
+          SCENARIO(tail_call), SCENARIO(tail_call_behind_a_global_runtime),
+          SCENARIO(variables_named_like_hooks), SCENARIO(tail_calls_from_two_pages),
+          SCENARIO(reloaded), SCENARIO(deep_bound), SCENARIO(probes), SCENARIO(missing_library),
+          SCENARIO(later_driver_version))

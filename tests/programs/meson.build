@@ -9,6 +9,7 @@ foreach name, libraries : {
   'dormant': gpu_libraries,
   'many_steps': gpu_libraries,
   'awkward': gpu_libraries,
+  'forking': gpu_libraries,
   'recorded': gpu_libraries,
   'recorded_badly': gpu_libraries,
   'own_ranges': gpu_libraries,
@@ -21,7 +22,7 @@ foreach name, libraries : {
     name + '.c',
     link_with: libraries,
     dependencies: program_deps,
-    export_dynamic: name == 'awkward',
+    export_dynamic: name in ['awkward', 'forking'],
     build_by_default: false,
   )
 endforeach
@@ -42,8 +43,10 @@ foreach name, runtime : {'thin_plugin': 'cudart-private', 'thin_plugin-shared': 
     build_by_default: false,
   )
 endforeach
-test_programs += shared_module('slow_plugin', 'slow_plugin.c', link_with: gpu_libraries, dependencies: program_deps, build_by_default: false)
-foreach name : ['other_preload', 'driver_loader', 'odd_disk']
+foreach name : ['slow_plugin', 'waiting_plugin', 'lifelong_plugin']
+  test_programs += shared_module(name, name + '.c', link_with: gpu_libraries, dependencies: program_deps, build_by_default: false)
+endforeach
+foreach name : ['other_preload', 'driver_loader', 'echo_driver', 'odd_disk', 'odd_heap']
   test_programs += shared_module(name, name + '.c', dependencies: program_deps, build_by_default: false)
 endforeach
 
