@@ -133,6 +133,11 @@ static const char *version_name(const struct elf_object *object, unsigned index)
     return NULL;
 }
 
+const char *elf_first_version(const struct elf_object *object)
+{
+    return version_name(object, VER_NDX_GLOBAL + 1);
+}
+
 struct wanted {
     const char *name, *version;
     unsigned types; /* a bit for each STT_ value */

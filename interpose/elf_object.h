@@ -38,6 +38,9 @@ struct elf_symbol elf_find_function(const struct elf_object *object, const char 
 
 void *elf_find_variable(const struct elf_object *object, const char *name);
 
+/* The first symbol version that the object defines, or NULL. A vendor's library has just one. */
+const char *elf_first_version(const struct elf_object *object);
+
 const char *elf_soname(const struct elf_object *object);
 
 /* Whether `user` lists `library` as a dependency. */

@@ -44,9 +44,11 @@ static bool find_beside(const struct elf_object *object, void *data)
     void *function = resolve_is_ours(object->dynamic)
                          ? NULL
                          : elf_find_function(object, search->name, NULL).address;
-    bool same_library = function && elf_contains(object, search->neighbour);
+    /* An interposer has no symbol versions. A vendor's library may just be too old to have it. */
+    bool same_library =
+        elf_contains(object, search->neighbour) && (function || elf_first_version(object));
 
-    if (function) {
+    if (function || same_library) {
         search->function = function;
         search->candidates = same_library ? 1 : search->candidates + 1;
     }
