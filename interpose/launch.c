@@ -4,6 +4,7 @@
 #include <cuda_runtime_api.h>
 
 #include "interpose/kernel_name.h"
+#include "interpose/unserved.h"
 #include "ranges/log.h"
 #include "ranges/memo.h"
 
@@ -42,7 +43,8 @@ static bool ask_driver(struct hooked *hooked, const void *handle, const char **m
 
     if (!function_name || !library_kernel_name) {
         LOG_ONCE(LOG_WARN, "this driver cannot name kernels (that needs CUDA 12.3 or later), so "
-                           "their ranges are all called 'kernel'");
+                           "their ranges are all called 'kernel'; reports take their names from "
+                           "the trace");
         return true;
     }
     return function_name(mangled, (CUfunction)handle) == CUDA_SUCCESS ||
@@ -76,7 +78,10 @@ RARE static const char *learn_name(struct hooked *hooked, const void *handle, na
     struct kernel_handle *slot = slot_for(known, handle);
     if ((slot->handle && ask == ask_runtime) || !ask(hooked, handle, &mangled))
         return NULL;
-    known->used += slot->handle == NULL;
+    if (!slot->handle) {
+        known->used++;
+        unserved_tell(); /* a library that is put to work launches kernels of its own */
+    }
     *slot = (struct kernel_handle){handle, mangled && *mangled ? kernel_name(mangled) : NULL};
     return slot->name;
 }

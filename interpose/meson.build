@@ -47,6 +47,7 @@ preload = shared_library(
   'resolve.c',
   'routes.c',
   'sanitizer.c',
+  'unserved.c',
   'variables.c',
   pytorch_sources,
   generated_hooks[0],

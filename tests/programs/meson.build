@@ -50,6 +50,16 @@ foreach name : ['other_preload', 'driver_loader', 'echo_driver', 'odd_disk', 'od
   test_programs += shared_module(name, name + '.c', dependencies: program_deps, build_by_default: false)
 endforeach
 
+foreach age : ['older', 'later']
+  test_programs += executable(
+    'other_majors-' + age,
+    'other_majors.c',
+    link_with: [standins['cublas-' + age], standins['cudnn-' + age], standins['cudart-' + age]],
+    dependencies: program_deps,
+    build_by_default: false,
+  )
+endforeach
+
 foreach name, is_pie : {'marked': true, 'marked_no_pie': false}
   test_programs += executable(
     name,

@@ -82,11 +82,13 @@ cudaError_t cudaSetDevice(int device)
     return noted(device == 0 ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE);
 }
 
+#ifndef BEFORE_KERNEL_NAMES
 cudaError_t cudaFuncGetName(const char **name, const void *func)
 {
     start();
     return noted(get_name ? get_name(name, (CUkernel)func) : CUDA_ERROR_NOT_SUPPORTED);
 }
+#endif
 
 cudaError_t cudaLibraryGetKernel(cudaKernel_t *pKernel, cudaLibrary_t library, const char *name)
 {
