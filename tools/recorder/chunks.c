@@ -102,7 +102,9 @@ struct stream *chunks_park(struct stream *stream)
 
 bool chunks_is_busy(const struct stream *stream)
 {
-    return stream->kind == STREAM_HOST && stream->is_mapped && stream->size >= BUSY_CHUNK_SIZE;
+    /* Where pages are of 64 KiB, even a first chunk is that large. */
+    return stream->kind == STREAM_HOST && stream->is_mapped && stream->size >= BUSY_CHUNK_SIZE &&
+           stream->size > (uint32_t)getpagesize();
 }
 
 /* A first store to a page of a file takes microseconds, and far longer in some virtual machines. */
