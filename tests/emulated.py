@@ -1,0 +1,71 @@
+"""The pytest plugin of scripts/test-aarch64. pytest itself is native, and its jobs are emulated."""
+
+import os
+import subprocess
+import sys
+from fnmatch import fnmatch
+
+import pytest
+
+# Each pattern is for a test's id, without its folder.
+QUICK = [
+    "test_aarch64.py*",
+    "test_dormant.py*",
+    "test_forwarding.py*",
+    "test_harmless.py*",
+    "test_interposition.py*",
+    "test_loader.py*",
+]
+
+# These run with Grace's pages of 64 KiB. qemu's are too imperfect for all: a system call can fail on
+# memory that is past the end of a library, and /proc/self/maps lacks the stack.
+ON_LARGE_PAGES = [
+    "test_interposition.py*variables_named_like_hooks*",
+    "test_recorder*",
+    "test_recording_files.py*",
+]
+
+LEFT_OUT = {
+    "runs a program for x86-64 under the preload": ["test_harmless.py*behave_the_same?gcc?"],
+    "needs a build for this machine": [
+        "test_awkward_prefix.py*",
+        "*test_an_installed_tree_*",
+    ],
+    "needs seccomp, which qemu lacks": ["test_steady.py*"],
+}
+
+
+def matches(item, patterns):
+    return any(fnmatch(item.nodeid.removeprefix("tests/process/"), each) for each in patterns)
+
+
+def pytest_addoption(parser):
+    parser.addoption("--quick", action="store_true")
+
+
+def pytest_configure():
+    sys.executable = os.environ["QEMU_LD_PREFIX"] + "/usr/bin/python3"
+    os.environ["NVTXAUTO_TEST_PYTHON"] = sys.executable
+    os.environ.pop("NVTXAUTO_NSYS", None)
+    start = subprocess.Popen.__init__
+
+    def start_with_qemus_variables(self, *arguments, env=None, **options):
+        for_qemu = {name: value for name, value in os.environ.items() if name.startswith("QEMU_")}
+        start(self, *arguments, env=None if env is None else for_qemu | env, **options)
+
+    subprocess.Popen.__init__ = start_with_qemus_variables
+
+
+def pytest_collection_modifyitems(config, items):
+    if config.getoption("quick"):
+        items[:] = [item for item in items if matches(item, QUICK)]
+    for item in items:
+        for reason, patterns in LEFT_OUT.items():
+            if matches(item, patterns):
+                item.add_marker(pytest.mark.skip(reason=reason))
+
+
+@pytest.fixture(autouse=True)
+def page_size(request, monkeypatch):
+    if matches(request.node, ON_LARGE_PAGES):
+        monkeypatch.setenv("QEMU_PAGESIZE", "65536")
