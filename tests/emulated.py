@@ -17,8 +17,8 @@ QUICK = [
     "test_loader.py*",
 ]
 
-# These run with Grace's pages of 64 KiB. qemu's are too imperfect for all: a system call can fail on
-# memory that is past the end of a library, and /proc/self/maps lacks the stack.
+# These run with Grace's pages of 64 KiB. qemu's are too imperfect for all: a system call can fail
+# on memory that is past the end of a library, and /proc/self/maps lacks the stack.
 ON_LARGE_PAGES = [
     "test_interposition.py*variables_named_like_hooks*",
     "test_recorder*",
