@@ -144,6 +144,15 @@ def test_an_open_range_keeps_its_kernels_and_one_with_no_launch_has_its_own_row(
         assert note in found.notes
 
 
+@pytest.mark.parametrize("table", [KERNELS, LAUNCHES, RANGES])
+def test_times_too_long_to_add_up_are_left_out_aloud(report, whole, table):
+    change(whole, f"UPDATE {table} SET end = start + {2**58} WHERE end IS NOT NULL")
+    found = report(whole)
+    assert "for want of valid times" in found.notes
+    for rows in found.tables.values():
+        assert all((row["gpu_ns"] or 0) >= 0 and (row["host_ns"] or 0) >= 0 for row in rows)
+
+
 def test_sparse_row_ids_lose_no_row(report, whole):
     change(whole, f"UPDATE {KERNELS} SET rowid = (rowid - 400) * 10000000000000000")
     assert report(whole).model["kernels"] == 800

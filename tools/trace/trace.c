@@ -189,15 +189,21 @@ char *trace_name_foreign_domains(const struct trace *trace)
     return formatted("%s", buffer);
 }
 
-/* False for a row that ends before it starts, as an unfinished record does. */
+/* Over a century. No sum of rows can overflow while all of them together stay within it. */
+#define MOST_SUMMED_NS (UINT64_C(1) << 62)
+
+/* False for a row that ends before it starts, as an unfinished record does, or that only damage can
+ * have made so long. */
 static bool take_in(struct trace *trace, const struct process *process, int64_t start, int64_t end)
 {
     struct trace_file *file = process->file;
+    uint64_t ns = end == STILL_OPEN ? 0 : (uint64_t)end - (uint64_t)start;
 
-    if (end < start) {
+    if (end < start || ns > MOST_SUMMED_NS - trace->summed_ns) {
         trace->backward_rows++;
         return false;
     }
+    trace->summed_ns += ns;
     file->first = MIN(file->first, start);
     file->last = MAX(file->last, end == STILL_OPEN ? start : end);
     return true;
@@ -235,7 +241,8 @@ void trace_add_mark(struct process *process, uint32_t category, const char *name
 void trace_add_launch(struct trace *trace, struct launch launch)
 {
     launch.end = MAX(launch.start, launch.end);
-    take_in(trace, trace->threads.items[launch.thread].process, launch.start, launch.end);
+    if (!take_in(trace, trace->threads.items[launch.thread].process, launch.start, launch.end))
+        launch.end = launch.start;
     spool_add(trace->launches, &launch);
 }
 

@@ -167,7 +167,7 @@ struct trace {
     bool selects_all; /* work in no step too */
 
     struct map texts, process_ids, thread_ids, stream_ids, activity_ids, api_ids, domain_ids;
-    uint64_t open_ranges, backward_rows;
+    uint64_t open_ranges, backward_rows, summed_ns;
     unsigned later_version;
 };
 
