@@ -10,6 +10,7 @@ foreach name, libraries : {
   'many_steps': gpu_libraries,
   'awkward': gpu_libraries,
   'forking': gpu_libraries,
+  'random_job': gpu_libraries,
   'recorded': gpu_libraries,
   'recorded_badly': gpu_libraries,
   'own_ranges': gpu_libraries,
