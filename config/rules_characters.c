@@ -3,6 +3,7 @@
 
 #include <string.h>
 
+// NOLINTBEGIN(misc-misleading-bidirectional)
 /* No replacement is longer than what it replaces. */
 static const struct {
     const char *found, *meant;
@@ -12,6 +13,7 @@ static const struct {
     {"\u200f", ""},  {"\u202a", ""},   {"\u202c", ""},   {"\u2060", ""},     {"\ufeff", ""},
     {"\x1a", ""},    {"\u2028", "\n"}, {"\u2029", "\n"}, {"\xc2\x85", "\n"},
 };
+// NOLINTEND(misc-misleading-bidirectional)
 
 static const struct {
     const char *open, *close;

@@ -86,9 +86,13 @@ static char *feed_line(char *buffer, int size, void *stream)
     feed->line = NULL;
     while (*feed->rest && !feed->parser->has_given_up) {
         char *line = take_line(feed);
-        if (*line == '[') {
+        if (!*line || *line == ';' || *line == '#')
+            continue;
+        if (strstr(line, "\x1b[")) {
+            parser_problem(feed->parser, "this line has a terminal's colour codes; take them out");
+        } else if (*line == '[') {
             read_section(feed->parser, line);
-        } else if (*line && *line != ';' && *line != '#') {
+        } else {
             /* Short of a full buffer, which some builds of inih take as a line to be continued. */
             snprintf(buffer, (size_t)size - 1, "%s", line);
             feed->line = line;
