@@ -26,6 +26,7 @@ subdir('programs')
 subdir('forwarding')
 subdir('streams')
 subdir('bench')
+subdir('fuzz')
 alias_target('test-programs', test_programs)
 
 cmocka_dep = dependency('cmocka', required: get_option('tests'))
