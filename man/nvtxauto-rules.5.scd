@@ -113,7 +113,9 @@ Any field can be a condition, and fails on a call that lacks it.
 
 ## Text fields
 
-These take globs, with *|* between alternatives. Only *kernel* minds letter case.
+These take globs, with *|* between alternatives. Only *kernel* and *module* mind letter case. *?* and a set
+in brackets match one byte, whatever the job's locale. A backslash makes the next character plain, as
+punctuation in a module's name may need: *module = f\\(x\\)*.
 
 *op*
 	gemm, conv, attention, norm, rnn, pool, activation, softmax, blas, collective, graph, kernel or
@@ -273,12 +275,13 @@ step   = begin
 # SYNTAX
 
 The file is UTF-8. Sections and keys ignore letter case. Indentation, blank lines, a byte order mark,
-the kind of line end and quotes around a value change nothing.
+the kind of line end and quotes around a value or an entry of a cycle change nothing. A no-break space is
+a space, a zero-width one is nothing, and an en dash between numbers is a hyphen.
 
 A line that starts with *;* or *#* is a comment. So is the rest of a line from either one after a space,
 but for a colour and for a *#* before a digit, as in "Dense #2". Quote a name to keep them.
 
-A file may have 8 MiB and a name 255 bytes. A job may use 256 domains.
+The project's docs/rules.md has the limits on a file, its names and its blocks.
 
 # PROBLEMS
 

@@ -37,6 +37,7 @@ REFUSED = {
     "utf-16": (written(CLEAN.encode("utf-16")), "UTF-16"),
     "utf-16-be": (written(CLEAN.encode("utf-16-be")), "UTF-16"),
     "latin-1": (written(CLEAN.encode("latin-1")), "not UTF-8"),
+    "colours": (written(f"\x1b[32m{RULE}"), "colour codes"),
     "rtf": (written("{\\rtf1\\ansi\n" + RULE.replace("\n", "\\\n")), "rich text"),
 }
 
@@ -66,6 +67,20 @@ def test_the_library_leaves_a_jobs_input_alone(watch):
 def test_check_reads_a_pipe_and_the_null_device_is_an_empty_file(run, watch):
     assert "1 rule, no problems" in run(COMMAND, "check", "/dev/stdin", stdin=RULE).stdout
     assert watch("linked", "one_gemm", NVTXAUTO_RULES="/dev/null").stderr == ""
+
+
+def test_the_manuals_example_has_no_problems(run):
+    (example,) = re.findall(r"```ini\n(.*?)```", (ROOT / "docs/rules.md").read_text(), re.DOTALL)
+    assert "7 rules, 1 block, no" in run(COMMAND, "check", "/dev/stdin", stdin=example).stdout
+
+
+@pytest.mark.parametrize(
+    "rules", ["[rule]\nkernel = *é*\nlayre = {x", "[rule]\nkernel = K*e*<*>\nlayer = {1}"]
+)
+def test_rules_are_read_and_applied_on_the_smallest_stack(watch, rules):
+    job = watch("awkward", "all_on_a_small_stack", rules=rules, KERNEL="_Z6KernelIfEvv")
+    assert job.paths[-1].endswith("Kernel<float>")
+    assert ("can match no kernel" in job.stderr) == ("layre" in rules)
 
 
 def keys(change):
