@@ -46,7 +46,11 @@ is not started.
 	Read traces; see *nvtxauto-report*(1).
 
 *--library-path*
-	Prints what to put in *LD_PRELOAD*.
+	Prints what to put in *LD_PRELOAD*. The loader splits that at spaces and colons, so where the library's path has one,
+	this and the job get a link to it, in nvtxauto under *XDG_CACHE_HOME* or ~/.cache.
+
+*help* [_SUBCOMMAND_]
+	The same as *--help*: the options, and an example.
 
 # OPTIONS
 

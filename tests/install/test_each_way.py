@@ -101,10 +101,10 @@ def test_the_python_package_finds_its_command_off_the_path(as_user, tree):
 def test_the_header_marks_a_layer(as_user, tmp_path):
     (tmp_path / "marked.c").write_text(
         """#include <nvtxauto.h>
-        int cublasSscal_v2(void *handle, int n, const float *alpha, float *x, int step);
+        int cublasScopy_v2(void *handle, int n, const float *x, int incx, float *y, int incy);
         int main(void) {
             nvtxauto_layer_begin("Marked");
-            cublasSscal_v2(NULL, 8, NULL, NULL, 1);
+            cublasScopy_v2(NULL, 8, NULL, 1, NULL, 1);
             nvtxauto_layer_end();
         }"""
     )
