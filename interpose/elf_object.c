@@ -23,6 +23,8 @@ static int visit_one(struct dl_phdr_info *info, size_t size, void *data)
     struct elf_object object = {.path = info->dlpi_name,
                                 .base = info->dlpi_addr,
                                 .start = UINTPTR_MAX,
+                                .segments = info->dlpi_phdr,
+                                .segment_count = info->dlpi_phnum,
                                 .loads = info->dlpi_adds};
 
     (void)size;
@@ -75,6 +77,17 @@ void elf_visit_objects(bool (*visit)(const struct elf_object *, void *), void *c
     dl_iterate_phdr(visit_one, &(struct visitor){visit, context});
     if (locked)
         pthread_rwlock_unlock(&visits);
+}
+
+bool elf_contains(const struct elf_object *object, const void *address)
+{
+    for (size_t i = 0; i < object->segment_count; i++) {
+        const ElfW(Phdr) *segment = &object->segments[i];
+        if (segment->p_type == PT_LOAD &&
+            (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz)
+            return true;
+    }
+    return false;
 }
 
 struct object_search {

@@ -12,6 +12,8 @@
 struct elf_object {
     const char *path; /* empty for the program */
     uintptr_t base, start, end;
+    const ElfW(Phdr) * segments;
+    size_t segment_count;
     const ElfW(Dyn) * dynamic;
     unsigned long long loads; /* by the whole process so far */
 };
@@ -26,10 +28,9 @@ void elf_visit_objects(bool (*visit)(const struct elf_object *, void *), void *c
 
 bool elf_find_object(const void *address, struct elf_object *object);
 
-static inline bool elf_contains(const struct elf_object *object, const void *address)
-{
-    return object->start <= (uintptr_t)address && (uintptr_t)address < object->end;
-}
+/* Not all from `start` to `end` is the object's: RHEL 8's loader has a gap of 2 MB between its own
+ * segments, and maps small libraries there. */
+bool elf_contains(const struct elf_object *object, const void *address);
 
 /* The definition that a reference to name@version would accept. A NULL version takes the default.
  */

@@ -43,6 +43,18 @@ if cmocka_dep.found()
     test(name, unit, workdir: meson.current_source_dir())
   endforeach
 
+  # With gaps of 2 MB between its segments.
+  unit = executable(
+    'test_elf_object',
+    'unit/test_elf_object.c',
+    '../interpose/elf_object.c',
+    c_args: '-Wno-unused-parameter',
+    link_args: '-Wl,-z,max-page-size=0x200000,-z,separate-code',
+    dependencies: [project_dep, glibc_dep, cmocka_dep],
+    build_by_default: false,
+  )
+  test('elf_object', unit)
+
   # With so little memory that a few records go to the file.
   unit = executable(
     'test_spool',
