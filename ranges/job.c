@@ -13,12 +13,13 @@
 #include "ranges/match.h"
 #include "ranges/memory.h"
 #include "ranges/nvtx.h"
+#include "ranges/own_stack.h"
 #include "ranges/recorder.h"
 #include "ranges/tally.h"
 #include "ranges/window.h"
 
 enum state { UNSTARTED, STARTING, STARTING_SLOWLY, ANNOTATING, PAST_WINDOW, FORWARDING };
-enum { MAX_WAIT_MS = 3000 };
+enum { MAX_WAIT_MS = 3000, START_STACK_BYTES = 256 << 10, OWN_STACK_BYTES = 8 << 20 };
 
 static _Atomic enum state state;
 static _Atomic pthread_t starter;
@@ -99,9 +100,6 @@ void job_mark_process(void)
 
 static enum state start(void)
 {
-    if (settings_disabled())
-        return FORWARDING;
-
     struct settings settings = settings_from_environment();
     log_set_level(settings.log_level);
     if (settings.bad_log_level)
@@ -131,6 +129,25 @@ static enum state start(void)
     return ANNOTATING;
 }
 
+static void start_on(struct own_stack *stack, void *result)
+{
+    (void)stack;
+    *(enum state *)result = start();
+}
+
+/* Loading a tool takes more stack than the smallest threads have. */
+static enum state start_with_room(void)
+{
+    enum state started = FORWARDING;
+
+    if (settings_disabled())
+        return FORWARDING;
+    if (!own_stack_is_needed(START_STACK_BYTES))
+        return start();
+    own_stack_run(OWN_STACK_BYTES, start_on, &started);
+    return started;
+}
+
 /* Other threads wait, so that their first calls get ranges too. The wait is bounded, because one of
  * them may hold the loader's lock, which NVTX needs to load the tool. */
 static void wait_for_starter(void)
@@ -152,7 +169,7 @@ RARE static enum state start_once(void)
         starting_process = getpid();
     if (atomic_compare_exchange_strong(&state, &unstarted, STARTING)) {
         starter = pthread_self();
-        state = start();
+        state = start_with_room();
     } else if (starting_process != getpid()) {
         /* A fork has left the starter behind, and its work half done. */
         atomic_compare_exchange_strong(&state, &(enum state){STARTING}, FORWARDING);

@@ -7,6 +7,7 @@ format_lib = static_library(
   'log.c',
   'memo.c',
   'memory.c',
+  'own_stack.c',
   'text.c',
   dependencies: [config_dep, demangler_dep],
   c_args: hot_args,
