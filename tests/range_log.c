@@ -16,6 +16,8 @@
 
 static int log_file = -1;
 
+void pause_for_fork(void) __attribute__((weak)); /* in programs/forking.c */
+
 static void log_event(const char *event, nvtxDomainHandle_t domain,
                       const nvtxEventAttributes_t *range)
 {
@@ -74,6 +76,8 @@ static nvtxRangeId_t start(nvtxDomainHandle_t domain, const nvtxEventAttributes_
     log_event(event, domain, range);
     if (getenv("RANGE_LOG_EXITS_IN_START")) /* as a signal's handler might */
         exit(EXIT_SUCCESS);
+    if (pause_for_fork && getenv("RANGE_LOG_PAUSES_IN_START"))
+        pause_for_fork();
     return id;
 }
 
@@ -83,6 +87,15 @@ static void end(nvtxDomainHandle_t domain, nvtxRangeId_t id)
 
     snprintf(event, sizeof event, "end %" PRIu64, id);
     log_event(event, domain, &(nvtxEventAttributes_t){0});
+}
+
+__attribute__((noinline)) static void use_stack(size_t size)
+{
+    volatile char bytes[size];
+
+    while (size)
+        bytes[--size] = 0;
+    (void)bytes[0];
 }
 
 int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table);
@@ -97,6 +110,8 @@ int InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
     if (!path || !callbacks->GetModuleFunctionTable(NVTX_CB_MODULE_CORE2, &table, &size))
         return 0;
     log_file = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0666);
+    if (getenv("RANGE_LOG_NEEDS_STACK"))
+        use_stack(100000);
     if (start_up) /* as a real tool may use the GPU while it starts */
         ((void (*)(void))dlsym(RTLD_DEFAULT, start_up))();
     *table[NVTX_CBID_CORE2_DomainCreateA] = (NvtxFunctionPointer)create_domain;

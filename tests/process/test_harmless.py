@@ -82,7 +82,7 @@ def test_arguments_results_and_errno_pass_untouched(watch, tool):
 
 
 def test_the_runtimes_last_error_stays_the_jobs(watch):
-    assert watch("linked", "runtime_errors").paths == ["odd_handle", "odd_handle", "after_an_error"]
+    assert watch("linked", "runtime_errors").paths == ["odd_handle", "new_handle", "after_an_error"]
 
 
 @pytest.mark.parametrize("scenario", ["abandoned_call", "abandoned_call_then_deeper"])

@@ -4,7 +4,8 @@ import re
 import subprocess
 
 import pytest
-from built import LIBRARY, PROGRAMS, TOOL
+from built import LIBRARY, PROGRAMS, ROOT, TOOL
+from guards import GUARDS
 
 LOOKED_UP_GEMM = "gemm fp32 m=2 n=3 k=4 NN cublasSgemm_v2 > standin_sgemm"
 LIFELONG = f"{LIBRARY}:{PROGRAMS / 'liblifelong_plugin.so'}"
@@ -87,7 +88,24 @@ def test_a_child_can_load_libraries_after_a_fork_amid_our_look_up(watch):
     assert job.paths.count("layer > in_child") == 1
 
 
+def test_a_child_has_steps_after_a_fork_amid_the_start_of_one(watch):
+    job = watch("forking", "beside_a_paused_thread", RANGE_LOG_PAUSES_IN_START=1)
+    assert job.paths.count("layer > in_child") == 1
+
+
+def test_a_tool_that_needs_much_stack_loads_from_the_smallest(watch):
+    job = watch("awkward", "all_on_a_small_stack", KERNEL="last", RANGE_LOG_NEEDS_STACK=1)
+    assert job.paths[-1].endswith("last")
+
+
 def test_each_thread_gives_us_a_few_words_of_its_stack():
     segments = subprocess.check_output(["readelf", "-lW", LIBRARY], text=True)
     size = re.search(r"TLS(?: +\S+){4} +(\S+)", segments)[1]
     assert int(size, 16) <= 64
+
+
+@pytest.mark.parametrize("guard", GUARDS, ids=lambda guard: guard.name)
+def test_each_listed_guard_is_still_in_the_code(guard):
+    file, _, test = guard.test.partition("::")
+    assert (ROOT / guard.file).read_text().count(guard.code) == 1
+    assert f"def {test.partition('[')[0]}(" in (ROOT / "tests/process" / file).read_text()

@@ -97,9 +97,9 @@ static void fork_beside(void (*work)(void), void (*child)(void))
 static _Thread_local bool is_to_pause;
 
 /* For odd_heap.c, and for the tool. */
-void odd_heap_pause(void);
+void pause_for_fork(void);
 
-void odd_heap_pause(void)
+void pause_for_fork(void)
 {
     if (is_to_pause)
         await_fork();
@@ -130,7 +130,7 @@ static void beside_a_paused_thread(void)
 static int pause_in_visit(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)info, (void)size, (void)data;
-    odd_heap_pause();
+    pause_for_fork();
     return 1;
 }
 

@@ -88,6 +88,7 @@ static void runtime_errors(void)
     EXPECT(cudaGetLastError() == cudaSuccess);
 
     cudaSetDevice(-1);
+    cuModuleGetFunction(&unnamed_by_runtime, NULL, "new_handle");
     EXPECT(!cudaLaunchKernel(unnamed_by_runtime, (dim3){1, 1, 1}, (dim3){1, 1, 1}, NULL, 0, NULL));
     launch("after_an_error");
     EXPECT(cudaGetLastError() == cudaErrorInvalidDevice);

@@ -5,6 +5,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <nccl.h>
+#include <sys/mman.h>
 
 #include "scenario.h"
 #include "standin.h"
@@ -119,11 +120,14 @@ static void variables_named_like_hooks(void)
 static void reloaded(void)
 {
     void *plugin = load("libplugin.so", RTLD_LOCAL);
+    Dl_info cublas;
 
     call(plugin, "plugin_gemm");
+    EXPECT(dladdr(dlsym(plugin, "standin_during_gemm"), &cublas));
     dlclose(plugin);
     EXPECT(dlopen("libcublas.so.13", RTLD_LAZY | RTLD_NOLOAD) == NULL);
-    load("libcublas-ancient.so.10", RTLD_LOCAL); /* takes the old addresses */
+    /* So that cuBLAS cannot come back to where it was. */
+    EXPECT(mmap(cublas.dli_fbase, 1, PROT_NONE, MAP_PRIVATE | MAP_ANON, -1, 0) != MAP_FAILED);
     call(load("libplugin.so", RTLD_LOCAL), "plugin_gemm");
 }
 
@@ -144,8 +148,8 @@ static void print_probe(void *scope, const char *label, const char *name)
 /* Prints the same with and without the preload. */
 static void probes(void)
 {
-    const char *names[] = {"cublasSgemm_v2", "cuLaunchKernel", "ncclAllReduce",
-                           "cuInit",         "malloc",         "nonesuch"};
+    const char *names[] = {"cublasSgemm_v2", "cuLaunchKernel", "ncclAllReduce", "cuInit",
+                           "malloc",         "plugin_gemm",    "nonesuch"};
     const char *loads[] = {"libm.so.6", "libplugin.so", "libcuda.so.1", "libnccl.so.2"};
     int (*plugin_finds)(const char *) = NULL;
 
@@ -159,7 +163,8 @@ static void probes(void)
             print_probe(RTLD_NEXT, "next", names[i]);
             print_probe(dlopen(NULL, RTLD_LAZY), "program", names[i]);
             print_probe(library, loads[step], names[i]);
-            printf("plugin: %d\n", plugin_finds && plugin_finds(names[i]));
+            printf("plugin: %d", plugin_finds && plugin_finds(names[i]));
+            printf(" error=%d\n", dlerror() != NULL);
         }
     }
 }

@@ -127,7 +127,7 @@ static void too_deep(void)
 {
     for (int round = 0; round < 2; round++) {
         for (int depth = 0; depth < 40; depth++) {
-            char name[8];
+            char name[16];
             snprintf(name, sizeof name, "%d", depth);
             nvtxauto_layer_begin(name);
         }

@@ -2,7 +2,7 @@
  * malloc, and cannot serve another until it has. It picks on what nvtxauto's libraries allocate:
  *
  *     HEAP_FAULT_AT  which of those allocations, from 1. It leaves the file `faulted`
- *     HEAP_FAULT     `once` fails it, `onward` all from there on, and `pause` calls odd_heap_pause
+ *     HEAP_FAULT     `once` fails it, `onward` all from there on, and `pause` calls pause_for_fork
  */
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -15,7 +15,7 @@
 
 #include "standin.h"
 
-__attribute__((weak)) void odd_heap_pause(void);
+__attribute__((weak)) void pause_for_fork(void);
 
 static __attribute__((tls_model("initial-exec"))) _Thread_local bool is_finding, is_blaming;
 
@@ -77,7 +77,7 @@ static bool fails(void)
         return false;
     syscall(SYS_close, syscall(SYS_openat, AT_FDCWD, "faulted", O_CREAT | O_WRONLY, 0666));
     if (pauses)
-        odd_heap_pause();
+        pause_for_fork();
     else
         errno = ENOMEM;
     return !pauses;
