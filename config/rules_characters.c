@@ -54,15 +54,22 @@ char *parser_trim(char *text)
     return start;
 }
 
-char *parser_unquote(char *text, const char *may_follow)
+/* A comment may follow, and the comma of a line that was copied from JSON or Python. */
+static bool is_end_of_value(const char *text)
+{
+    text += strspn(text, BLANKS ",");
+    return strchr(";#", *text) || parser_prefix(text, "//");
+}
+
+char *parser_unquote(char *text)
 {
     for (size_t i = 0; i < COUNT_OF(quotes); i++) {
         char *inside = text + parser_prefix(text, quotes[i].open);
         char *close = inside > text ? strstr(inside, quotes[i].close) : NULL;
         const char *after = close ? close + strlen(quotes[i].close) : NULL;
-        if (after && strchr(may_follow, after[strspn(after, BLANKS)])) {
+        if (after && is_end_of_value(after)) {
             *close = '\0';
-            return inside;
+            return parser_prefix(text, "«") ? parser_trim(inside) : inside; /* as French has it */
         }
     }
     return NULL;

@@ -77,8 +77,8 @@ void parser_read_text(struct rules_parser *parser, char *text);
 /* Makes odd spaces and line ends plain, and drops what nobody can see. */
 void parser_replace_look_alikes(char *text);
 char *parser_trim(char *text);
-/* What is between quotes, where the end or one of `may_follow` comes after them; or NULL. */
-char *parser_unquote(char *text, const char *may_follow);
+/* What is between quotes, where no more than a comment or a comma follows; or NULL. */
+char *parser_unquote(char *text);
 /* The first byte that is no part of a character, or NULL. */
 char *parser_find_non_utf8(const struct rules_parser *parser, char *text);
 /* The prefix's length if the text starts with it, or 0. */

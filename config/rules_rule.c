@@ -40,7 +40,7 @@ static void set_cycle(struct rules_parser *parser, struct rule *rule, char *valu
     rule->cycle = parser_allocated(parser, calloc(length, sizeof *rule->cycle));
     while (rule->cycle && value) {
         char *entry = parser_trim(strsep(&value, ","));
-        entry = parser_unquote(entry, "") ?: entry;
+        entry = parser_unquote(entry) ?: entry;
         if (*entry == '\0')
             parser_problem(parser, "'cycle' has an empty entry beside a ','");
         rule->cycle[rule->cycle_length++] = parser_name(parser, entry);

@@ -21,7 +21,8 @@ struct line_feed {
 /* Follows white space. A '#' before a digit is kept, for "Dense #2". */
 static bool comment_starts(const char *text)
 {
-    return text[0] == ';' || (text[0] == '#' && !isdigit((unsigned char)text[1]));
+    return text[0] == ';' || (text[0] == '#' && !isdigit((unsigned char)text[1])) ||
+           parser_prefix(text, "//");
 }
 
 static char *without_comment(char *text)
@@ -38,9 +39,10 @@ static char *without_comment(char *text)
 static char *bare_value(char *value)
 {
     value += strspn(value, BLANKS);
-    if (*value == ';' || (*value == '#' && !isalnum((unsigned char)value[1]))) /* not a colour */
+    if (*value == ';' || parser_prefix(value, "// ") ||
+        (*value == '#' && !isalnum((unsigned char)value[1]))) /* not a colour */
         return value + strlen(value);
-    return parser_unquote(value, ";#") ?: without_comment(value);
+    return parser_unquote(value) ?: without_comment(value);
 }
 
 static bool check_utf8(struct rules_parser *parser, char *text)
@@ -70,7 +72,7 @@ static void read_section(struct rules_parser *parser, char *line)
     parser_end_section(parser);
     if (!close)
         parser_problem(parser, "a section's name ends with ']'");
-    else if (*after && *after != ';' && *after != '#')
+    else if (*after && *after != ';' && *after != '#' && !parser_prefix(after, "//"))
         parser_problem(parser, "text after ']'; each key goes on a line of its own");
     if (close)
         *close = '\0';
@@ -86,7 +88,7 @@ static char *feed_line(char *buffer, int size, void *stream)
     feed->line = NULL;
     while (*feed->rest && !feed->parser->has_given_up) {
         char *line = take_line(feed);
-        if (!*line || *line == ';' || *line == '#')
+        if (!*line || *line == ';' || *line == '#' || parser_prefix(line, "//"))
             continue;
         if (strstr(line, "\x1b[")) {
             parser_problem(feed->parser, "this line has a terminal's colour codes; take them out");

@@ -27,7 +27,7 @@ static const char *glob_fault(enum field field, const char *glob)
     if (strchr(glob, '\\'))
         return "it ends in a backslash; a value is on one line, with a plain '|' between globs";
     if (strstr(glob, "//"))
-        return "a comment starts with a space and then ';' or '#'";
+        return "a comment starts with a space and then ';', '#' or '//'";
     if (strpbrk(glob, "/@"))
         return "names have '_' in place of '/' and '@'";
     if (field != FIELD_MODULE && !is_ascii(glob))
@@ -38,7 +38,7 @@ static const char *glob_fault(enum field field, const char *glob)
         glob[strlen(glob) - 1] == '$')
         return "this is a glob, where * stands for any text, and not a regular expression";
     if (strpbrk(glob, field == FIELD_MODULE ? ";" : "#;")) /* as in ResNet#2 */
-        return "a comment starts with a space and then ';' or '#'";
+        return "a comment starts with a space and then ';', '#' or '//'";
     if (strchr(glob, ' ') && field != FIELD_MODULE &&
         !(field == FIELD_KERNEL && strpbrk(glob, "<*")))
         return "it has a space in it";

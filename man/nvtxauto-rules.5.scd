@@ -278,7 +278,7 @@ The file is UTF-8. Sections and keys ignore letter case. Indentation, blank line
 the kind of line end and quotes around a value or an entry of a cycle change nothing. A no-break space is
 a space, a zero-width one is nothing, and an en dash between numbers is a hyphen.
 
-A line that starts with *;* or *#* is a comment. So is the rest of a line from either one after a space,
+A line that starts with *;*, *#* or *//* is a comment. So is the rest of a line from one of them after a space,
 but for a colour and for a *#* before a digit, as in "Dense #2". Quote a name to keep them.
 
 The project's docs/rules.md has the limits on a file, its names and its blocks.

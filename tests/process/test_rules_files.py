@@ -105,6 +105,12 @@ SAVED = {
     "quotes": keys(r'\1 = "\2"'),
     "smart quotes": keys(r"\1 = “\2” \3"),
     "german quotes": keys(r"\1 = „\2“"),
+    "french quotes": keys("\\1 = «\u00a0\\2\u00a0»"),
+    "quotes and commas": keys(r'\1 = "\2", \3'),
+    "comments as in C": lambda text: (
+        "// mine\n" + keys(r"\1 = \2 // so")(text).replace("]\n", "] // so\n")
+    ),
+    "the same after quotes": keys(r'\1 = "\2" // so'),
     "comments": keys(r"\1 = \2  # it's so; [really]"),
     "capitals": lambda text: (
         keys(lambda m: f"{m[1].upper()} = {m[2]}")(text)

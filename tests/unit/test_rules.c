@@ -135,8 +135,8 @@ static void each_problem_names_its_line_and_cause(void **state)
         {"[rule]\nlayer = \"x", "f:2: this name's closing quote is missing"},
         {"[rule]\nkernel = .*relu", "f:2: '.*relu' can match no kernel: this is a glob, where * "
                                     "stands for any text, and not a regular expression"},
-        {"[rule]\nkernel = relu;",
-         "f:2: 'relu;' can match no kernel: a comment starts with a space and then ';' or '#'"},
+        {"[rule]\nkernel = relu;", "f:2: 'relu;' can match no kernel: a comment starts with a "
+                                   "space and then ';', '#' or '//'"},
         {"[rule]\nkernel = relu gelu",
          "f:2: 'relu gelu' can match no kernel: it has a space in it"},
         {"[rule]\nop = gemm|", "f:2: 'op' has an empty alternative beside a '|'"},
@@ -147,8 +147,8 @@ static void each_problem_names_its_line_and_cause(void **state)
         {"[rule]\nkernel = a\\|b",
          "f:2: 'a\\' can match no kernel: it ends in a backslash; a value "
          "is on one line, with a plain '|' between globs"},
-        {"[rule]\nmodule = fc // head", "f:2: 'fc // head' can match no module: a comment starts "
-                                        "with a space and then ';' or '#'"},
+        {"[rule]\nmodule = fc//head", "f:2: 'fc//head' can match no module: a comment starts "
+                                      "with a space and then ';', '#' or '//'"},
         {"[rule]\nmodule = a/b",
          "f:2: 'a/b' can match no module: names have '_' in place of '/' and '@'"},
         {"[rule]\nmodule = “a” | “b”",
