@@ -34,6 +34,7 @@ enum request {
     REQUEST_RESUME,
     REQUEST_FLUSH,
     REQUEST_YIELD, /* someone is about to use CUPTI */
+    REQUEST_NOTE,  /* keep the text for the report; no other request has one */
 };
 
 /* Reads "500M", "2GB" or "1.5 GiB". Returns what is wrong with the text, or NULL. */

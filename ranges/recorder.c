@@ -124,7 +124,7 @@ bool recorder_is_tool(void)
     return state == IS_TOOL;
 }
 
-typedef void request_function(enum request request);
+typedef void request_function(enum request request, const char *text);
 
 static request_function *load(void)
 {
@@ -138,7 +138,7 @@ static request_function *load(void)
     return function;
 }
 
-void recorder_request(enum request request)
+static void send_request(enum request request, const char *text)
 {
     static request_function *_Atomic known;
     request_function *function = known;
@@ -146,5 +146,15 @@ void recorder_request(enum request request)
     if (!function && state == IS_TOOL)
         known = function = load();
     if (function)
-        function(request);
+        function(request, text);
+}
+
+void recorder_request(enum request request)
+{
+    send_request(request, NULL);
+}
+
+void recorder_note(const char *text)
+{
+    send_request(REQUEST_NOTE, text);
 }

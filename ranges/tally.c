@@ -118,7 +118,8 @@ static const char *rule_trouble(const struct rule *rule, unsigned fate)
     if (fate & MATCHED)
         return NULL;
     if (rule->boundary == BOUNDARY_STEP)
-        return "this rule never matched, so it began no step";
+        return "this rule never matched, so it began no step; steps are not detected while it is "
+               "there";
     if (fate & MISS_TAKEN)
         return "earlier rules took all of this rule's calls; the first that matches wins";
     if (fate & MISS_NO_STEPS && !steps_have_begun())

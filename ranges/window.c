@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <time.h>
 #include <unistd.h>
@@ -228,6 +229,17 @@ static void dismiss_closer(void)
         sleep_ms(POLL_MS);
 }
 
+static void explain_missed_window(void)
+{
+    struct step_progress progress = {self.member->steps, self.member->jumped_to};
+    char text[3 * sizeof(struct step_words)];
+
+    snprintf(text, sizeof text, "the window (%s) was never reached: %s",
+             step_window_name(window).text, step_window_why_missed(progress).text);
+    log_line(LOG_WARN, "%s", text);
+    recorder_note(text);
+}
+
 /* The range stays open: a later process may be the one with the steps, and nsys stops with the job.
  */
 void window_finish(int64_t steps)
@@ -238,7 +250,5 @@ void window_finish(int64_t steps)
     self.member->steps = steps;
     self.member->has_exited = true;
     if (!roster && !self.member->reached)
-        log_line(
-            LOG_WARN, "the window (%s) was never reached: %s", step_window_name(window).text,
-            step_window_why_missed((struct step_progress){steps, self.member->jumped_to}).text);
+        explain_missed_window();
 }

@@ -91,6 +91,8 @@ noreturn void refuse_option(char *const *argv)
 
     if (optopt && strncmp(given, "--", 2) == 0 && given[name_length])
         fail(EXIT_USAGE, "%.*s takes no value", name_length, given);
+    if (optopt == 'r' || (!optopt && strncmp(given, "--rules", strlen("--rules")) == 0))
+        warn_user("rules name the layers while a job runs: give them to profile, nsys or run");
     fail(EXIT_USAGE, "%s has no option %s; see nvtxauto %s --help", argv[0],
          optopt ? formatted("-%c", optopt) : given, argv[0]);
 }

@@ -79,8 +79,14 @@ void check_command(const char *name)
 {
     char *found = find_program(name);
 
+    if (!found && access(name, F_OK) == 0)
+        fail(EXIT_NOT_FOUND,
+             "cannot run '%s': it is no program on PATH; put its interpreter before it, such as "
+             "python, or make it executable and give its path",
+             name);
     if (!found)
-        fail(EXIT_NOT_FOUND, "cannot run '%s': there is no such program", name);
+        fail(EXIT_NOT_FOUND, "cannot run '%s': there is no such program%s", name,
+             strchr(name, '=') ? "; set variables before nvtxauto, or with env" : "");
     free(found);
 }
 

@@ -103,7 +103,7 @@ int nsys_main(int argc, char **argv)
 
     struct nsys_report report = nsys_report_expect(options.output);
     int status = supervisor_run(&supervisor, line);
-    bool has_report = !window.roster || nsys_window_finish(&window);
+    bool has_report = !window.roster || nsys_window_finish(&window, status);
     if (has_report && !options.skips_report)
         nsys_report_print(&report, options.layers_from);
     free(line);

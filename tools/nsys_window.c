@@ -99,7 +99,7 @@ static void explain_shortfalls(const struct nsys_window *window,
     }
 }
 
-bool nsys_window_finish(struct nsys_window *window)
+bool nsys_window_finish(struct nsys_window *window, int status)
 {
     const struct roster *roster = window->roster;
     const struct roster_member *furthest = furthest_member(roster);
@@ -107,6 +107,9 @@ bool nsys_window_finish(struct nsys_window *window)
 
     if (furthest && furthest->reached)
         explain_shortfalls(window, furthest);
+    else if (!furthest && status)
+        warn_user("there is no report: nsys or the job ended with status %d before any GPU call",
+                  status);
     else
         explain_missed_window(window->steps, was_opened, furthest);
     unlink(window->roster_path);

@@ -19,4 +19,4 @@ extern char *const nsys_window_options[];
 struct nsys_window nsys_window_prepare(struct step_window steps);
 
 /* Once nsys has ended. Returns whether it recorded anything. */
-bool nsys_window_finish(struct nsys_window *window);
+bool nsys_window_finish(struct nsys_window *window, int status);

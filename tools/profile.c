@@ -111,7 +111,7 @@ int profile_main(int argc, char **argv)
 
     struct profile_folder folder = profile_folder_prepare(options.output);
     int status = attend_job(options.command);
-    if (profile_folder_finish(&folder, !options.skips_report))
+    if (profile_folder_finish(&folder, !options.skips_report, status != 0))
         closing_report_print(folder.path, options.layers_from);
     attend_end_alike(status);
 }

@@ -91,7 +91,8 @@ static void await_other_ranks(const struct profile_folder *folder, struct launch
     }
 }
 
-bool profile_folder_finish(const struct profile_folder *folder, bool wants_report)
+bool profile_folder_finish(const struct profile_folder *folder, bool wants_report,
+                           bool has_job_failed)
 {
     struct launcher launcher = launcher_from_environment();
 
@@ -105,10 +106,14 @@ bool profile_folder_finish(const struct profile_folder *folder, bool wants_repor
         warn_user("recorded into %s", folder->path);
         return wants_report;
     }
-    warn_user("nothing was recorded: unless a message above says otherwise, the job made no "
-              "cuBLAS, cuDNN or NCCL call and launched no kernel, ran without the preload (a "
-              "static or setuid program, or a container of its own), ran nvtxauto profile itself, "
-              "or removed the folder");
+    if (has_job_failed)
+        warn_user("nothing was recorded: the job failed before any GPU call was recorded");
+    else
+        warn_user(
+            "nothing was recorded: unless a message above says otherwise, the job made no "
+            "cuBLAS, cuDNN or NCCL call and launched no kernel, ran without the preload (a "
+            "static or setuid program, or a container of its own), ran nvtxauto profile itself, "
+            "or removed the folder");
     if (folder->is_made_up && launcher.rank < 0)
         rmdir(folder->path);
     return false;

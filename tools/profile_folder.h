@@ -18,4 +18,5 @@ struct profile_folder {
 struct profile_folder profile_folder_prepare(const char *path);
 
 /* Says where the trace is, or why there is none. True if it is for this process to report. */
-bool profile_folder_finish(const struct profile_folder *folder, bool wants_report);
+bool profile_folder_finish(const struct profile_folder *folder, bool wants_report,
+                           bool has_job_failed);

@@ -46,8 +46,27 @@ def test_all_gpu_processes_of_a_script_are_one_run(profile, whole):
 
 
 def test_a_job_with_no_gpu_call_leaves_no_folder(profile, tmp_path):
-    assert "nothing was recorded" in only_line(profile("sh", "-c", "exit 7", status=7).stderr)
+    assert "launched no kernel" in only_line(profile("true").stderr)
+    assert "the job failed before" in only_line(profile("sh", "-c", "exit 7", status=7).stderr)
     assert not list(tmp_path.iterdir())
+
+
+def test_a_missed_window_is_told_in_the_report(profile, report):
+    profile("--steps=20-25", "-o", "out", "--no-report", *JOB)
+    notes = report("out").notes
+    assert "the window (steps 20-25) was never reached: the job had 10 steps" in notes
+    assert "nvtxauto profile" not in notes
+
+
+@pytest.mark.parametrize(("word", "hint"), [("train.py", "interpreter"), ("A=1", "with env")])
+def test_a_command_that_is_no_program_gets_a_hint(profile, tmp_path, word, hint):
+    (tmp_path / "train.py").touch()
+    assert hint in only_line(profile("--", word, status=127).stderr)
+
+
+@pytest.mark.parametrize("option", ["-r", "--rules"])
+def test_rules_are_for_recording_and_not_for_reports(on_trace, option):
+    assert "give them to profile" in on_trace("report", "out", option, "r", status=2).stderr
 
 
 def test_an_earlier_run_is_not_reported_as_this_one(profile):

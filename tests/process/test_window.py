@@ -173,3 +173,8 @@ def test_a_process_that_comes_too_late_is_named(record):
 def test_nsys_explains_what_the_trace_lacks(record, script, parts):
     said = record(script).said
     assert len(said) == len(parts) and all(part in line for part, line in zip(parts, said))
+
+
+def test_a_failure_of_nsys_is_not_blamed_on_the_window(record):
+    (line,) = record("$J 0-9", "--steps=3-5", "--nonesuch", status=1).said
+    assert "nsys or the job ended with status 1" in line

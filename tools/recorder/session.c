@@ -59,9 +59,15 @@ bool session_is_wanted(void)
     return folder != NULL;
 }
 
-void session_note(const char *format, ...)
+static void keep_note(const char *text)
 {
     struct record_head head = {.type = RECORD_NOTE};
+
+    streams_add_shared(STREAM_STATUS, &head, sizeof head, text);
+}
+
+void session_note(const char *format, ...)
+{
     char text[PATH_MAX / 4];
     va_list arguments;
 
@@ -70,7 +76,7 @@ void session_note(const char *format, ...)
     va_end(arguments);
     if (!streams_are_closed)
         log_line(LOG_WARN, "%s", text);
-    streams_add_shared(STREAM_STATUS, &head, sizeof head, text);
+    keep_note(text);
 }
 
 static void start(void)
@@ -123,7 +129,7 @@ static void flush(void)
     streams_write_out();
 }
 
-void nvtxauto_record_request(enum request request)
+void nvtxauto_record_request(enum request request, const char *text)
 {
     UNNOTICED;
 
@@ -137,6 +143,7 @@ void nvtxauto_record_request(enum request request)
     case REQUEST_START: start(); break;
     case REQUEST_FLUSH: flush(); break;
     case REQUEST_YIELD: yield(); break;
+    case REQUEST_NOTE: keep_note(text); break;
     case REQUEST_PAUSE:
     case REQUEST_RESUME:
         session.is_paused = request == REQUEST_PAUSE;

@@ -37,7 +37,7 @@ static const struct report *report_of(struct trace_options options, size_t side)
     options.path_count = 1;
     struct trace *trace = trace_load(&options, false);
     if (!trace->has_gpu_time)
-        fail(EXIT_TROUBLE, "%s has no kernels to compare", *options.paths);
+        fail(EXIT_TROUBLE, "%s has no GPU time to compare", *options.paths);
     return report_make(trace, (struct report_request){0});
 }
 

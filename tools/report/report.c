@@ -153,6 +153,8 @@ static void note_missing_ranges(struct tally *tally)
                    "no layers were found: they show once a job's calls repeat, and a job "
                    "with only its own kernels needs rules (see nvtxauto learn)%s",
                    offer);
+    else if (trace->is_recording && !trace->later_version)
+        trace_note(trace, "none of nvtxauto's ranges were recorded%s", offer);
     else if (!trace->later_version)
         trace_note(trace,
                    "the trace has none of nvtxauto's ranges, which nvtxauto profile and nvtxauto "

@@ -148,6 +148,7 @@ void recording_read(struct recordings *all, struct trace *trace, const char *pat
 
     reader.process = trace_process(trace, 0, header->pid);
     reader.process->rank = MAX(header->rank, -1);
+    trace->is_recording = true;
     all->count++;
     if (header->rank >= 0)
         VECTOR_ADD(all->ranks, header->rank);

@@ -56,8 +56,11 @@ static noreturn void refuse(const char *path, const unsigned char *header)
     const char *hint =
         "nvtxauto reads its own recordings, a .nsys-rep, its SQLite export or an nvprof database";
 
-    if (starts_with(header, "\x1f\x8b") || starts_with(header, "PK\3\4") ||
-        starts_with(header, "\3757zXZ") || starts_with(header, "\x28\xb5\x2f\xfd"))
+    if (has_extension(path, ".json") || has_extension(path, ".json.gz"))
+        hint =
+            "a timeline or report in JSON is not read back; give the recording that it came from";
+    else if (starts_with(header, "\x1f\x8b") || starts_with(header, "PK\3\4") ||
+             starts_with(header, "\3757zXZ") || starts_with(header, "\x28\xb5\x2f\xfd"))
         hint = "it is compressed, so unpack it first";
     else if (starts_with(header, "version https://git-lfs"))
         hint = "it is a Git LFS pointer, so run git lfs pull";

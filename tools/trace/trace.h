@@ -163,6 +163,7 @@ struct trace {
     struct map node_origins; /* (process, node) to the node that it is a copy of */
 
     bool has_gpu_time, has_launched_kernels, has_layer_ranges;
+    bool is_recording; /* by our own recorder */
     size_t step_count, averaged_steps;
     bool selects_all; /* work in no step too */
 
