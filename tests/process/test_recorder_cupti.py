@@ -157,7 +157,7 @@ def test_activity_is_unknown_unless_it_is_asked_for(preloaded, whole):
 
 
 def test_kernels_much_shorter_than_a_sample_have_no_activity_of_their_own(preloaded, whole):
-    preloaded(*JOB, **COUNTERS | {"STANDIN_SLOWDOWN": 1})
+    preloaded(*JOB, **COUNTERS | {"STANDIN_SLOWDOWN": 1, "STANDIN_BUSY_MS": 2000})
     assert active(whole())["relu"] is None
 
 

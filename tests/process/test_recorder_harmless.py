@@ -30,7 +30,8 @@ def test_it_exports_its_entry_points_and_nothing_else():
 
 def check_is_right_as_far_as_it_goes(found):
     each = {"standin_sgemm": 5000, "relu": 1000, "long_20000ns": 20_000}
-    assert found.sums("kernel") == {n: found.kernels[n]["count"] * ns for n, ns in each.items()}
+    counts = found.sums("kernel", "count")  # those whose launch is lost have a row of their own
+    assert found.sums("kernel") == {name: counts[name] * ns for name, ns in each.items()}
     assert 0 < len(found.steps) < LONG["STEPS"]
     assert found.steps["step 10"]["gpu_ns"] == 26_000
 

@@ -36,6 +36,7 @@ void gpu_attach(const struct gpu_tool *given)
 {
     slowdown = standin_number("STANDIN_SLOWDOWN", 1);
     lag_ns = standin_number("STANDIN_LAG_MS", 0) * 1000000;
+    free_at = gpu_now() + standin_number("STANDIN_BUSY_MS", 0) * 1000000;
     is_stalled = standin_number("STANDIN_STALLED", 0);
     pthread_atfork(NULL, NULL, detach);
     tool = given;

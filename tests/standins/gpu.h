@@ -6,6 +6,7 @@
  *
  *     STANDIN_SLOWDOWN  everything takes this many times as long
  *     STANDIN_LAG_MS    work starts this long after its launch
+ *     STANDIN_BUSY_MS   none starts for this long, so that what is queued then runs with no gaps
  *     STANDIN_STALLED   work counts as unfinished until the host has waited for it
  *     STANDIN_UUID      the GPU's; by default each process has a GPU of its own
  */
