@@ -9,7 +9,7 @@
 
 /* Allocators and sanitizers get here as they start: no malloc, no lock and no look-up that fails.
  */
-dlsym_function *next_dlsym(void)
+BEFORE_SANITIZERS dlsym_function *next_dlsym(void)
 {
     static dlsym_function *_Atomic next;
     dlsym_function *found = next;

@@ -2,6 +2,9 @@
  * last resort; see elf_object.h. */
 #pragma once
 
+/* For what a sanitizer reaches through dlsym as it starts, in a build that has one. */
+#define BEFORE_SANITIZERS __attribute__((no_sanitize("address", "thread")))
+
 typedef void *dlsym_function(void *handle, const char *name);
 
 /* The dlsym and dlclose that ours stand in front of. */

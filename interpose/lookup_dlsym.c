@@ -73,7 +73,8 @@ static void *find_real(void *handle, const char *name, const void *caller)
     return real;
 }
 
-dlsym_function *lookup_dlsym(void *handle, const char *name, const void *caller, void **answer)
+BEFORE_SANITIZERS dlsym_function *lookup_dlsym(void *handle, const char *name, const void *caller,
+                                               void **answer)
 {
     if (!name || !route_is_vendor_name(name))
         return next_dlsym();

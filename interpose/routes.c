@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "config/settings.h"
+#include "interpose/loader.h"
 #include "interpose/resolve.h"
 #include "ranges/hot.h"
 #include "ranges/log.h"
@@ -30,7 +31,7 @@ static int compare_with_hook(const void *name, const void *hook)
     return strcmp(name, ((const struct hook *)hook)->name);
 }
 
-bool route_is_vendor_name(const char *name)
+BEFORE_SANITIZERS bool route_is_vendor_name(const char *name)
 {
     const char *stem = name[0] == '_' && name[1] == '_' ? name + 2 : name;
     return (stem[0] == 'c' && stem[1] == 'u') ||

@@ -3,11 +3,10 @@
 import os
 import subprocess
 import sys
-from fnmatch import fnmatch
 
 import pytest
+from selection import matches, skip
 
-# Each pattern is for a test's id, without its folder.
 QUICK = [
     "test_aarch64.py*",
     "test_dormant.py*",
@@ -35,10 +34,6 @@ LEFT_OUT = {
 }
 
 
-def matches(item, patterns):
-    return any(fnmatch(item.nodeid.removeprefix("tests/process/"), each) for each in patterns)
-
-
 def pytest_addoption(parser):
     parser.addoption("--quick", action="store_true")
 
@@ -59,10 +54,7 @@ def pytest_configure():
 def pytest_collection_modifyitems(config, items):
     if config.getoption("quick"):
         items[:] = [item for item in items if matches(item, QUICK)]
-    for item in items:
-        for reason, patterns in LEFT_OUT.items():
-            if matches(item, patterns):
-                item.add_marker(pytest.mark.skip(reason=reason))
+    skip(items, LEFT_OUT)
 
 
 @pytest.fixture(autouse=True)

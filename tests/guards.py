@@ -165,7 +165,8 @@ TRAPS = {
             "each caller's own major",
             "interpose/linked.c",
             ONE_CANDIDATE,
-            "search = (struct search){.name = name}; elf_visit_objects(count_candidate, &search); if (true)",
+            "search = (struct search){.name = name}; elf_visit_objects(count_candidate, &search);"
+            "if (true)",
             "test_interposition.py::test_each_caller_reaches_its_own_major",
         ),
         Guard(
@@ -236,7 +237,8 @@ TRAPS = {
             "no lock across a call",
             "interpose/generate_hooks.py",
             WRAPPED_CALL,
-            "static _Atomic int held; while (atomic_exchange(&held, 1)); {keep}real({arguments}); held = 0; hook_leave(&hooked);",
+            "static _Atomic int held; while (atomic_exchange(&held, 1));"
+            "{keep}real({arguments}); held = 0; hook_leave(&hooked);",
             "test_loader.py::test_a_call_can_wait_for_a_thread_that_calls_and_forks",
         ),
     ],
@@ -405,7 +407,8 @@ TRAPS = {
             "the header uses dlsym",
             "include/nvtxauto.h",
             "void *address = dlsym(NULL, names[i]);",
-            "extern void nvtxauto_v1_step(void) __attribute__((weak)); void *address = nvtxauto_v1_step ? dlsym(NULL, names[i]) : NULL;",
+            "extern void nvtxauto_v1_step(void) __attribute__((weak));"
+            "void *address = nvtxauto_v1_step ? dlsym(NULL, names[i]) : NULL;",
             "test_header.py::test_marks_give_steps_blocks_and_layers[marked_no_pie]",
         ),
     ],

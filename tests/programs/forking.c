@@ -127,6 +127,7 @@ static void beside_a_paused_thread(void)
     fork_beside(first_calls, be_child);
 }
 
+#ifndef __SANITIZE_THREAD__ /* which calls it before instrumented code can run */
 static int pause_in_visit(struct dl_phdr_info *info, size_t size, void *data)
 {
     (void)info, (void)size, (void)data;
@@ -144,5 +145,6 @@ int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *, size_t, void *), void
         visit_objects(pause_in_visit, NULL);
     return visit_objects(callback, data);
 }
+#endif
 
 SCENARIOS(SCENARIO(beside_busy_threads), SCENARIO(beside_a_paused_thread))

@@ -47,7 +47,15 @@ endforeach
 foreach name : ['slow_plugin', 'waiting_plugin', 'lifelong_plugin']
   test_programs += shared_module(name, name + '.c', link_with: gpu_libraries, dependencies: program_deps, build_by_default: false)
 endforeach
-foreach name : ['other_preload', 'driver_loader', 'echo_driver', 'odd_disk', 'odd_heap']
+# A sanitizer calls its dlsym before instrumented code can run.
+test_programs += shared_module(
+  'other_preload',
+  'other_preload.c',
+  dependencies: program_deps,
+  override_options: ['b_sanitize=none'],
+  build_by_default: false,
+)
+foreach name : ['driver_loader', 'echo_driver', 'odd_disk', 'odd_heap']
   test_programs += shared_module(name, name + '.c', dependencies: program_deps, build_by_default: false)
 endforeach
 

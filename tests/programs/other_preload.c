@@ -13,7 +13,8 @@ static void *glibc_dlsym(void *handle, const char *name)
 
 void *dlsym(void *restrict handle, const char *restrict name)
 {
-    if (strcmp(name, "cuGetProcAddress_v2") == 0)
+    /* A sanitizer's strcmp does not work until it has looked up its own names. */
+    if (name[0] == 'c' && name[1] == 'u' && strcmp(name, "cuGetProcAddress_v2") == 0)
         standin_trace("other preload: dlsym");
     return glibc_dlsym(handle, name);
 }
