@@ -218,7 +218,7 @@ def test_long_work_shows_progress_and_can_be_stopped_cleanly(environment, tmp_pa
         (["export", MadeTrace()], "needs a file to write"),
         (["diff", MadeTrace()], "takes two traces"),
         (["diff", MadeTrace(), MadeTrace(), "--threshold=2,5"], "takes a percentage"),
-        (["diff", MadeTrace(), MadeTrace()], "has no kernels"),
+        (["diff", MadeTrace(), MadeTrace()], "has no GPU time"),
     ],
 )
 def test_bad_usage(on_trace, arguments, cause):
