@@ -144,7 +144,8 @@ static enum state start_with_room(void)
         return FORWARDING;
     if (!own_stack_is_needed(START_STACK_BYTES))
         return start();
-    own_stack_run(OWN_STACK_BYTES, start_on, &started);
+    if (!own_stack_run(OWN_STACK_BYTES, start_on, &started))
+        log_line(LOG_WARN, "out of memory, so calls get no ranges");
     return started;
 }
 

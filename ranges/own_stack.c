@@ -4,9 +4,7 @@
 #include <signal.h>
 #include <stdint.h>
 #include <sys/mman.h>
-#include <sys/syscall.h>
 #include <ucontext.h>
-#include <unistd.h>
 
 struct own_stack {
     ucontext_t caller, worker;
@@ -64,8 +62,7 @@ bool own_stack_is_needed(size_t bytes)
     void *lowest;
     size_t size;
 
-    /* The first thread's stack grows, and glibc would read all of /proc/self/maps to find it. */
-    if (syscall(SYS_gettid) == getpid() || pthread_getattr_np(pthread_self(), &attributes) != 0)
+    if (pthread_getattr_np(pthread_self(), &attributes) != 0)
         return false;
     pthread_attr_getstack(&attributes, &lowest, &size);
     pthread_attr_destroy(&attributes);

@@ -93,8 +93,9 @@ def test_a_child_has_steps_after_a_fork_amid_the_start_of_one(watch):
     assert job.paths.count("layer > in_child") == 1
 
 
-def test_a_tool_that_needs_much_stack_loads_from_the_smallest(watch):
-    job = watch("awkward", "all_on_a_small_stack", KERNEL="last", RANGE_LOG_NEEDS_STACK=1)
+@pytest.mark.parametrize("scenario", ["all_on_a_small_stack", "forked_from_a_small_stack"])
+def test_a_tool_that_needs_much_stack_loads_from_the_smallest(watch, scenario):
+    job = watch("awkward", scenario, KERNEL="last", RANGE_LOG_NEEDS_STACK=1)
     assert job.paths[-1].endswith("last")
 
 

@@ -107,6 +107,16 @@ static void all_on_a_small_stack(void)
     run_thread(whole_job, PTHREAD_STACK_MIN);
 }
 
+static void fork_whole_job(void)
+{
+    run_child(whole_job);
+}
+
+static void forked_from_a_small_stack(void)
+{
+    run_thread(fork_whole_job, PTHREAD_STACK_MIN);
+}
+
 static void second_gemm(void)
 {
     EXPECT(!gemm(2));
@@ -169,4 +179,4 @@ SCENARIOS(SCENARIO(one_gemm), SCENARIO(abandoned_call), SCENARIO(abandoned_call_
           SCENARIO(abandoned_on_a_freed_stack), SCENARIO(cancelled_thread), SCENARIO(small_stack),
           SCENARIO(forked_child), SCENARIO(from_a_fork_handler), SCENARIO(while_exiting),
           SCENARIO(broken_stderr), SCENARIO(all_on_a_small_stack),
-          SCENARIO(call_that_waits_for_a_thread))
+          SCENARIO(forked_from_a_small_stack), SCENARIO(call_that_waits_for_a_thread))
