@@ -61,10 +61,21 @@ struct step_window setup_steps(const char *steps, struct step_window of_rules)
     return window;
 }
 
+/* The library asks for this too, but a job's own __asan_default_options takes the place of its. */
+static void allow_preload_before_sanitizer(void)
+{
+    const char *given = getenv("ASAN_OPTIONS");
+    char *options = formatted("verify_asan_link_order=0%s%s", given ? ":" : "", given ?: "");
+
+    setenv("ASAN_OPTIONS", options, 1);
+    free(options);
+}
+
 void setup_preload(void)
 {
     const char *library = preloadable_library(), *others = getenv("LD_PRELOAD");
 
+    allow_preload_before_sanitizer();
     if (others && strstr(others, LIBRARY_NAME))
         return;
     /* First, since another preload's dlsym may not pass look-ups on. AddressSanitizer insists. */

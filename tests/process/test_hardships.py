@@ -6,7 +6,7 @@ import shutil
 import subprocess
 
 import pytest
-from built import LIBRARY, PROGRAMS, ROOT, STANDINS, TOOL, need
+from built import COMMAND, LIBRARY, PROGRAMS, ROOT, STANDINS, TOOL, need
 from recordings import EXAMPLE, JOB, RULES, example_layers, two_layers
 
 ODD_HEAP = f"{LIBRARY}:{PROGRAMS / 'libodd_heap.so'}"
@@ -31,8 +31,7 @@ def test_another_allocator_changes_nothing(watch, preloaded, whole, name, order)
     assert whole().sums("layer") == example_layers(3)
 
 
-@pytest.mark.parametrize("compiler", ["gcc", "clang"])
-def test_a_job_built_with_address_sanitizer_runs_unedited(run, watch, tmp_path, compiler):
+def build_with_address_sanitizer(run, compiler, more=""):
     source = """
         int cuModuleGetFunction(void **, void *, const char *);
         int cuLaunchKernelEx(void *, void *, void *, void *);
@@ -42,8 +41,22 @@ def test_a_job_built_with_address_sanitizer_runs_unedited(run, watch, tmp_path, 
             return cuLaunchKernelEx(0, kernel, 0, 0);
         }"""
     need(shutil.which(compiler), compiler)
-    run(compiler, "-fsanitize=address", "-xc", "-", f"-L{STANDINS}", "-lcuda", stdin=source)
+    flags = ["-fsanitize=address", "-no-pie"]  # older runtimes fail at some random addresses
+    run(compiler, *flags, "-xc", "-", f"-L{STANDINS}", "-lcuda", stdin=source + more)
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_job_built_with_address_sanitizer_runs_unedited(run, watch, tmp_path, compiler):
+    build_with_address_sanitizer(run, compiler)
     job = watch(tmp_path / "a.out", ASAN_OPTIONS="detect_leaks=0")
+    assert (job.paths, job.stderr) == (["checked"], "")
+
+
+@pytest.mark.parametrize("compiler", ["gcc", "clang"])
+def test_a_job_built_with_address_sanitizer_may_have_its_own_defaults(run, compiler):
+    defaults = 'const char *__asan_default_options(void) { return "detect_leaks=0"; }'
+    build_with_address_sanitizer(run, compiler, defaults)
+    job = run(COMMAND, "run", "./a.out", NVTX_INJECTION64_PATH=TOOL)
     assert (job.paths, job.stderr) == (["checked"], "")
 
 
