@@ -39,7 +39,7 @@ static char *without_comment(char *text)
 static char *bare_value(char *value)
 {
     value += strspn(value, BLANKS);
-    if (*value == ';' || parser_prefix(value, "// ") ||
+    if (*value == ';' || parser_prefix(value, "//") ||
         (*value == '#' && !isalnum((unsigned char)value[1]))) /* not a colour */
         return value + strlen(value);
     return parser_unquote(value) ?: without_comment(value);
