@@ -70,7 +70,8 @@ def reports(tmp_path_factory):
     suppressions = Path(__file__).with_name("thread-sanitizer.supp")
     options = {
         "ASAN_OPTIONS": f"{common}:detect_leaks=0:verify_asan_link_order=0",
-        "UBSAN_OPTIONS": f"{common}:print_stacktrace=1",
+        # Beside ASan, only its summary goes to the file.
+        "UBSAN_OPTIONS": f"{common}:print_stacktrace=1:print_summary=1",
         "TSAN_OPTIONS": f"{common}:die_after_fork=0:atexit_sleep_ms=0:suppressions={suppressions}",
     }
     start = subprocess.Popen.__init__
@@ -78,8 +79,12 @@ def reports(tmp_path_factory):
     def start_sanitized(self, command, *arguments, env=None, **others):
         env = dict(os.environ if env is None else env) | options
         # Programs that were built without the runtime need it at their start too.
-        if env.get("LD_PRELOAD") or any(Path(word).match("python*") for word in map(str, command)):
-            env["LD_PRELOAD"] = f"{env.get('LD_PRELOAD', '')}:{RUNTIME}".lstrip(":")
+        pythons = [path for path in map(Path, map(str, command)) if path.match("python*")]
+        if env.get("LD_PRELOAD") or pythons:
+            # It looks for the C++ library's functions only then, and PyTorch throws exceptions.
+            cxx = [found for path in pythons for found in path.parent.glob("../lib/libstdc++.so.6")]
+            preloads = filter(None, [env.get("LD_PRELOAD"), RUNTIME, *cxx])
+            env["LD_PRELOAD"] = ":".join(map(str, preloads))
         start(self, command, *arguments, env=env, **others)
 
     subprocess.Popen.__init__ = start_sanitized

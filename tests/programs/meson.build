@@ -47,12 +47,12 @@ endforeach
 foreach name : ['slow_plugin', 'waiting_plugin', 'lifelong_plugin']
   test_programs += shared_module(name, name + '.c', link_with: gpu_libraries, dependencies: program_deps, build_by_default: false)
 endforeach
-# A sanitizer calls its dlsym before instrumented code can run.
+# A sanitizer calls its dlsym before instrumented code can run, and needs that to be a tail call.
 test_programs += shared_module(
   'other_preload',
   'other_preload.c',
   dependencies: program_deps,
-  override_options: ['b_sanitize=none'],
+  override_options: ['b_sanitize=none', 'optimization=2'],
   build_by_default: false,
 )
 foreach name : ['driver_loader', 'echo_driver', 'odd_disk', 'odd_heap']
