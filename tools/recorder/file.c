@@ -19,7 +19,7 @@
 #include "config/recording.h"
 #include "tools/recorder/clock.h"
 
-enum { MEGABYTE = 1 << 20, ROOM_FOR_ENDING = 8192, FIRST_DESCRIPTOR = 3 };
+enum { MEGABYTE = 1 << 20, ROOM_FOR_ENDING = 8192, FIRST_DESCRIPTOR = 3, LEAST_MAPPED_PAGES = 16 };
 
 /* The job needs the disk too, so we leave this much of it, or this part if that is less. */
 enum { SPARED_BYTES = 256 * MEGABYTE, SPARED_PART = 50 };
@@ -179,6 +179,9 @@ bool file_create(const char *folder, uint64_t max_size)
     if (!open_new(folder, &header))
         return false;
     is_mappable = keeps_reserved_blocks();
+    /* Where pages are of 64 KiB, the header alone would fill a small cap. */
+    if (max_size < LEAST_MAPPED_PAGES * (uint64_t)getpagesize())
+        is_mappable = false;
     if (!make_room(&header.size, true) || !write_at(0, &header, sizeof header)) {
         unlink(path);
         file_forget();
