@@ -24,6 +24,11 @@ ON_LARGE_PAGES = [
     "test_recording_files.py*",
 ]
 
+COUNT_ON_SMALL_PAGES = [
+    "*test_a_file_does_not_grow_outside_the_window",
+    "*test_a_file_that_is_cut_off_opens_and_says_so*",
+]
+
 LEFT_OUT = {
     "runs a program for x86-64 under the preload": ["test_harmless.py*behave_the_same?gcc?"],
     "needs a build for this machine": [
@@ -31,6 +36,16 @@ LEFT_OUT = {
         "*test_an_installed_tree_*",
     ],
     "needs seccomp, which qemu lacks": ["test_steady.py*"],
+    "needs libraries for aarch64 that are not fetched": [
+        "*test_a_job_built_with_address_sanitizer*",
+        "test_release_libraries.py*",
+    ],
+    "needs a second user, which the namespace lacks": ["*test_it_is_inert_in_a_setuid_program"],
+    "qemu renumbers the real-time signals": ["*test_a_signal_reaches_the_job_once_*?34-*"],
+    "qemu writes a file to stand for /proc/self/maps": ["*test_a_limit_on_file_size_*?0-*"],
+    "qemu keeps a thread of its own": ["*test_a_job_ends_with_its_last_thread*"],
+    "would measure qemu's memory": ["*test_memory_stays_flat_*", "*share_a_bounded_memory"],
+    "takes minutes under qemu": ["*test_a_learned_file_for_4000_layers_*"],
 }
 
 
@@ -59,5 +74,5 @@ def pytest_collection_modifyitems(config, items):
 
 @pytest.fixture(autouse=True)
 def page_size(request, monkeypatch):
-    if matches(request.node, ON_LARGE_PAGES):
+    if matches(request.node, ON_LARGE_PAGES) and not matches(request.node, COUNT_ON_SMALL_PAGES):
         monkeypatch.setenv("QEMU_PAGESIZE", "65536")

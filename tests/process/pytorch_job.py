@@ -55,10 +55,14 @@ def build(passes):
     return step
 
 
-def is_heard(step):
-    if not hasattr(sys, "monitoring"):
-        return sys.getprofile() is not None
+def is_still_heard(step):
     calls = []
+    if not hasattr(sys, "monitoring"):  # a profiler in C cannot be seen, but its removal can
+        sys.addaudithook(lambda event, _: calls.append(event))
+    for _ in range(4):
+        step()
+    if not hasattr(sys, "monitoring"):
+        return "sys.setprofile" not in calls
     sys.monitoring.register_callback(4, sys.monitoring.events.PY_START, lambda *_: calls.append(1))
     step()
     return bool(calls)
@@ -89,9 +93,7 @@ def main(*oddities):
             sys.setprofile(lambda *_: None)
         step()
     if "goes-on" in oddities:
-        for _ in range(4):
-            step()
-        print("heard" if is_heard(step) else "unheard")
+        print("heard" if is_still_heard(step) else "unheard")
     if "tells" in oddities:
         is_monitored = hasattr(sys, "monitoring") and sys.monitoring.get_tool(4)
         print("attached" if is_monitored or vars(threading)["_profile_hook"] else "alone")
