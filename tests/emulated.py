@@ -25,6 +25,7 @@ ON_LARGE_PAGES = [
 ]
 
 COUNT_ON_SMALL_PAGES = [
+    "*test_memory_stays_flat_*",
     "*test_a_file_does_not_grow_outside_the_window",
     "*test_a_file_that_is_cut_off_opens_and_says_so*",
 ]
@@ -44,7 +45,7 @@ LEFT_OUT = {
     "qemu renumbers the real-time signals": ["*test_a_signal_reaches_the_job_once_*?34-*"],
     "qemu writes a file to stand for /proc/self/maps": ["*test_a_limit_on_file_size_*?0-*"],
     "qemu keeps a thread of its own": ["*test_a_job_ends_with_its_last_thread*"],
-    "would measure qemu's memory": ["*test_memory_stays_flat_*", "*share_a_bounded_memory"],
+    "would measure qemu's memory": ["*share_a_bounded_memory"],
     "takes minutes under qemu": ["*test_a_learned_file_for_4000_layers_*"],
 }
 
