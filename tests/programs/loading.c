@@ -194,7 +194,8 @@ static void both_forms_of_the_look_up(void)
     void *found;
 
     get("cuGetProcAddress", (void **)&get_old, 11030, 0, NULL);
-    get("cuGetProcAddress", (void **)&get, 12000, 0, NULL);
+    get("cuGetProcAddress", &found, 12000, 0, NULL);
+    EXPECT(found == get); /* the other form's wrapper might pass a fifth argument on by luck */
     EXPECT(!get("", &found, 0, 0, &status) && !found);
     EXPECT(status == CU_GET_PROC_ADDRESS_SYMBOL_NOT_FOUND);
     EXPECT(!get("cuGraphLaunch", &found, 10000, 0, &status) && !status);
