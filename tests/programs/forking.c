@@ -54,6 +54,8 @@ static void keep_calling(void)
             marked_launch(in_parent);
         EXPECT(dlsym(RTLD_DEFAULT, "cuGraphLaunch") != NULL);
     }
+    /* With no thread left, ThreadSanitizer would hold a child's work against its parent's. */
+    sem_wait(&has_forked);
 }
 
 static void beside_busy_threads(void)
@@ -69,6 +71,8 @@ static void beside_busy_threads(void)
             sem_post(&may_call);
         run_child(be_child);
     }
+    for (int i = 0; i < THREADS; i++)
+        sem_post(&has_forked);
     for (int i = 0; i < THREADS; i++)
         pthread_join(threads[i], NULL);
 }
