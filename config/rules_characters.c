@@ -54,11 +54,9 @@ char *parser_trim(char *text)
     return start;
 }
 
-/* A comment may follow, and the comma of a line that was copied from JSON or Python. */
-static bool is_end_of_value(const char *text)
+bool parser_is_empty_or_comment(const char *text)
 {
-    text += strspn(text, BLANKS ",");
-    return strchr(";#", *text) || parser_prefix(text, "//");
+    return !*text || *text == ';' || *text == '#' || parser_prefix(text, "//");
 }
 
 char *parser_unquote(char *text)
@@ -67,7 +65,8 @@ char *parser_unquote(char *text)
         char *inside = text + parser_prefix(text, quotes[i].open);
         char *close = inside > text ? strstr(inside, quotes[i].close) : NULL;
         const char *after = close ? close + strlen(quotes[i].close) : NULL;
-        if (after && is_end_of_value(after)) {
+        /* The comma is that of a line copied from JSON or Python. */
+        if (after && parser_is_empty_or_comment(after + strspn(after, BLANKS ","))) {
             *close = '\0';
             return parser_prefix(text, "«") ? parser_trim(inside) : inside; /* as French has it */
         }

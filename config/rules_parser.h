@@ -77,6 +77,7 @@ void parser_read_text(struct rules_parser *parser, char *text);
 /* Makes odd spaces and line ends plain, and drops what nobody can see. */
 void parser_replace_look_alikes(char *text);
 char *parser_trim(char *text);
+bool parser_is_empty_or_comment(const char *text);
 /* What is between quotes, where no more than a comment or a comma follows; or NULL. */
 char *parser_unquote(char *text);
 /* The first byte that is no part of a character, or NULL. */

@@ -72,7 +72,7 @@ static void read_section(struct rules_parser *parser, char *line)
     parser_end_section(parser);
     if (!close)
         parser_problem(parser, "a section's name ends with ']'");
-    else if (*after && *after != ';' && *after != '#' && !parser_prefix(after, "//"))
+    else if (!parser_is_empty_or_comment(after))
         parser_problem(parser, "text after ']'; each key goes on a line of its own");
     if (close)
         *close = '\0';
@@ -88,7 +88,7 @@ static char *feed_line(char *buffer, int size, void *stream)
     feed->line = NULL;
     while (*feed->rest && !feed->parser->has_given_up) {
         char *line = take_line(feed);
-        if (!*line || *line == ';' || *line == '#' || parser_prefix(line, "//"))
+        if (parser_is_empty_or_comment(line))
             continue;
         if (strstr(line, "\x1b[")) {
             parser_problem(feed->parser, "this line has a terminal's colour codes; take them out");
