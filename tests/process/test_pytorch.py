@@ -121,7 +121,8 @@ def test_it_can_be_kept_out(train, switch):
 def test_it_stops_listening_after_the_window(train):
     open_, past = (train("goes-on", NVTXAUTO_STEPS=w, NVTXAUTO_LOG=None) for w in ("1-", "1-2"))
     assert open_.stdout.endswith("\nheard\n")
-    assert past.stdout == open_.stdout.replace("heard", "unheard") and not warnings(past)
+    assert past.stdout == open_.stdout.replace("heard", "unheard")
+    assert re.sub(r".*Can't open MIDR_EL1 sysfs entry\n", "", past.stderr) == ""  # under qemu
     assert past.paths == open_.paths[: 2 * len(STEP)]
 
 
