@@ -357,8 +357,21 @@ def test_each_layer_has_its_spread_across_ranks(report):
     columns = "rank_min_ns rank_max_ns slowest_rank slowest_pid"
     assert picked(found.layers["fc"], columns) == [5 * MS, 7 * MS, 2, 102]
     assert picked(found.layers["embed"], columns) == [3 * MS, 3 * MS, None, None]
-    assert picked(found.layers["(no layer)"], columns) == [None] * 4  # it only waits
+    assert picked(found.layers["(communication)"], columns) == [None] * 4  # it only waits
     assert picked(found.whole["tree"][0], f"name {columns}") == ["net", 8 * MS, 10 * MS, 2, 102]
+
+
+def test_communication_outside_layers_has_a_row_of_its_own(report):
+    made = MadeTrace()
+    made.kernel(SMALL, 1)
+    made.kernel(ALL_REDUCE, 20)
+    with made.layer("fc"):
+        made.kernel(ALL_REDUCE, 300)
+    with made.in_pass("optimizer"), made.call("collective ncclAllGather"):
+        made.kernel(ALL_REDUCE, 4000)
+    found = report(made)
+    assert found.sums("layer") == {"(no layer)": 1, "(communication)": 4020, "fc": 300}
+    assert [row["name"] for row in found.whole["tree"]] == ["fc", "(no layer)", "(communication)"]
 
 
 def two_processes(side_by_side):

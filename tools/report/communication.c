@@ -47,6 +47,11 @@ void communication_begin(struct tally *tally)
     }
 }
 
+bool communication_includes(struct tally *tally, uint32_t activity)
+{
+    return tally->intervals && traffic_of_activity(tally, activity);
+}
+
 bool communication_add(struct tally *tally, const struct visit *visit, struct pace *pace)
 {
     const struct work *work = visit->work;

@@ -27,19 +27,22 @@ static bool has_run(const struct layer_node *node)
     return node->as_block.count || node->total.count || node->total.copy_ns;
 }
 
-/* Nodes that ran only in steps that were not chosen are dropped.
+/* Nodes that ran only in steps that were not chosen are dropped, and what no layer owns goes last.
  * NOLINTNEXTLINE(misc-no-recursion): the depth is bounded */
 static void list_children(struct report *report, struct layer_node *node)
 {
-    size_t kept = 0;
+    typeof(node->children) kept = {0};
 
-    VECTOR_EACH (child, node->children) {
-        if (has_run(*child)) {
-            VECTOR_ADD(report->tree, node->children.items[kept++] = *child);
-            list_children(report, *child);
-        }
+    for (int is_unowned = 0; is_unowned <= 1; is_unowned++)
+        VECTOR_EACH (child, node->children)
+            if ((*child)->is_unowned == is_unowned && has_run(*child))
+                VECTOR_ADD(kept, *child);
+    free(node->children.items);
+    node->children = kept;
+    VECTOR_EACH (child, kept) {
+        VECTOR_ADD(report->tree, *child);
+        list_children(report, *child);
     }
-    node->children.count = kept;
 }
 
 void layer_tree_add_up(struct report *report)

@@ -32,6 +32,7 @@ struct portion {
 
 /* communication.c. It takes every kernel, selected or not, and says whether that communicates. */
 void communication_begin(struct tally *tally);
+bool communication_includes(struct tally *tally, uint32_t activity);
 bool communication_add(struct tally *tally, const struct visit *visit, struct pace *pace);
 void communication_add_up(struct tally *tally);
 

@@ -23,6 +23,7 @@ static inline bool is_made_of_steps(enum view view)
 }
 
 #define NO_LAYER "(no layer)"
+#define COMMUNICATION "(communication)"
 #define NO_CALL "(no call)"
 #define NO_STEP "(no step)"
 #define NO_LAUNCH "(no launch row)"

@@ -26,7 +26,8 @@ struct row *rows_of_layer(struct tally *tally, struct layer_node *node, const ch
 struct row *rows_of_unowned_layer(struct tally *tally, struct layer_node *parent, const char *name,
                                   enum pass pass)
 {
-    const char *shown = pass == PASS_OPTIMIZER ? "(optimizer)" : name;
+    const char *shown =
+        pass == PASS_OPTIMIZER && strcmp(name, NO_LAYER) == 0 ? "(optimizer)" : name;
     struct row *row = rows_of_layer(tally, layer_tree_child(tally, parent, shown), name, pass);
 
     row->is_unowned = row->node->is_unowned = true;

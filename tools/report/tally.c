@@ -55,7 +55,8 @@ static void on_work(void *self, const struct visit *visit)
     struct row *rows[VIEW_COUNT] = {
         [VIEW_LAYER] =
             has_launch ? groups_row_of(tally, visit->scope,
-                                       innermost ? innermost->label->pass : PASS_UNKNOWN)
+                                       innermost ? innermost->label->pass : PASS_UNKNOWN,
+                                       computes && communication_includes(tally, visit->activity))
                        : rows_of_unowned_layer(tally, tally->report->root, NO_LAUNCH, PASS_UNKNOWN),
         [VIEW_CALL] = calls_row_of(visit->scope.call)
                           ?: rows_of_call(tally, has_launch ? NO_CALL : NO_LAUNCH, NULL),

@@ -64,7 +64,8 @@ bool runs_include(const struct tally *tally, const struct frame *frame, bool has
 /* tally_groups.c */
 void groups_open(struct tally *tally, struct frame *frame, struct scope around);
 void groups_close(struct tally *tally, const struct frame *frame);
-struct row *groups_row_of(struct tally *tally, struct scope scope, enum pass pass);
+struct row *groups_row_of(struct tally *tally, struct scope scope, enum pass pass,
+                          bool communicates);
 void groups_add_work(struct scope scope, int64_t gpu_ns);
 
 /* tally_calls.c. `innermost` may be NULL, and `rows` are the work's in each view. */

@@ -57,7 +57,9 @@ void calls_open(struct tally *tally, struct frame *frame, struct scope around)
     run->facts = facts_of(tally, frame->label->name);
     run->outer = outer;
     run->row = outer ? outer->row : rows_of_call(tally, frame->label->name, run->facts);
-    run->layer = outer ? outer->layer : groups_row_of(tally, around, frame->label->pass);
+    run->layer = outer
+                     ? outer->layer
+                     : groups_row_of(tally, around, frame->label->pass, run->facts->is_collective);
 }
 
 static struct usage *usage_of(struct tally *tally, struct usage key)

@@ -37,12 +37,14 @@ static struct group_run *layer_in(struct scope scope)
     return scope.group ? ((struct group_run *)scope.group->state)->layer : NULL;
 }
 
-struct row *groups_row_of(struct tally *tally, struct scope scope, enum pass pass)
+struct row *groups_row_of(struct tally *tally, struct scope scope, enum pass pass,
+                          bool communicates)
 {
+    static const char *const names[] = {NO_LAYER, COMMUNICATION}; /* rows go by their address */
     const struct group_run *layer = layer_in(scope);
 
     return layer ? layer->place.row
-                 : rows_of_unowned_layer(tally, node_of(tally, scope), NO_LAYER, pass);
+                 : rows_of_unowned_layer(tally, node_of(tally, scope), names[communicates], pass);
 }
 
 void groups_open(struct tally *tally, struct frame *frame, struct scope around)

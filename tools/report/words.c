@@ -21,6 +21,8 @@ struct words number_words(double number)
     double size = fabs(number);
     int decimals = size == 0 || size >= 99.95 ? 0 : size >= 9.995 ? 1 : size >= 0.1 ? 2 : 3;
 
+    if (number > 0 && number < 0.0005)
+        return (struct words){"<0.001"};
     return words_of(number, "%.*f", decimals, number);
 }
 
