@@ -194,6 +194,25 @@ def test_advice_names_the_layer_the_cause_and_the_time(report, made, cause, reas
     assert all("1.00 ms, 100% of GPU time, in 'fc'" in s for s in found.whole["advice_summary"])
 
 
+def test_advice_on_layout_has_the_time_of_the_conversions_alone(report):
+    made = MadeTrace()
+    with made.layer("conv1"), made.call(f"{CONV.format(64)} layout=nchw api", 10**11):
+        made.kernel("cudnn::engines_precompiled::nchwToNhwcKernel<__half, float>", 300_000)
+        made.kernel(TENSOR, 600_000)
+        made.kernel("cudnn::engines_precompiled::nhwcToNchwKernel<__half, float>", 100_000)
+    found = report(made)
+    assert [(a["layer"], a["cause"], a["gpu_ns"]) for a in found.advice] == [
+        ("conv1", "layout", 400_000)
+    ]
+    (sentence,) = found.whole["advice_summary"]
+    assert "400 us, 40.0% of GPU time, in 'conv1'" in sentence and "channels_last" in sentence
+
+
+def test_a_rate_too_small_for_its_decimals_is_not_shown_as_zero(on_trace):
+    made = one_call(f"gemm bf16 {BIG}", TENSOR, flops=1000)
+    assert "<0.001" in on_trace("report", made).stdout
+
+
 def test_an_edited_data_file_is_used_or_its_line_is_named(run, tmp_path):
     shutil.copytree(COMMAND.parent / "data", tmp_path / "data")
     command = shutil.copy(COMMAND, tmp_path)

@@ -33,6 +33,10 @@ static struct finding judge(const struct usage *usage, const struct peaks *peaks
                             "The usual causes are fp32 with TF32 off, a matrix times a vector, and "
                             "a convolution with few channels in a group."};
 
+    if (usage->converts_layout)
+        return (struct finding){CAUSE_LAYOUT, "converts tensors between NCHW and NHWC",
+                                "Keep tensors channels-last (in PyTorch, "
+                                "model.to(memory_format=torch.channels_last))."};
     if (!facts)
         return plain;
     bool uses_none = !usage->sums.tensor_ns && !usage->sums.opaque_ns;

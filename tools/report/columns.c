@@ -196,7 +196,7 @@ struct record record_of_node(const struct report *report, const struct layer_nod
 struct record record_of_advice(const struct report *report, const struct advice *advice)
 {
     static const char *const causes[CAUSE_COUNT] = {"tf32_off", "misaligned", "too_small",
-                                                    "plain_kernel"};
+                                                    "plain_kernel", "layout"};
     struct record record = {0};
 
     record_text(&record, "layer", advice->layer->name);

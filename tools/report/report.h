@@ -85,7 +85,7 @@ struct row {
         struct { /* a kernel */
             const char *qualified;
             enum family family;
-            bool transforms;
+            bool transforms, converts_layout;
         };
         struct { /* the model, a step or a rank */
             const struct step *step;
@@ -125,7 +125,14 @@ static inline const struct figures *node_ranges(const struct layer_node *node)
     return node->as_block.count ? &node->as_block : &node->own;
 }
 
-enum cause { CAUSE_TF32_OFF, CAUSE_MISALIGNED, CAUSE_TOO_SMALL, CAUSE_PLAIN_KERNEL, CAUSE_COUNT };
+enum cause {
+    CAUSE_TF32_OFF,
+    CAUSE_MISALIGNED,
+    CAUSE_TOO_SMALL,
+    CAUSE_PLAIN_KERNEL,
+    CAUSE_LAYOUT,
+    CAUSE_COUNT
+};
 
 struct advice {
     const struct layer_node *layer;

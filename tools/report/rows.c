@@ -48,8 +48,11 @@ struct row *rows_of_kernel(struct tally *tally, uint32_t activity, enum family f
     const struct activity *kernel = &tally->trace->activities.items[activity];
     struct row *row = row_at(tally, VIEW_KERNEL, kernel->name, activity, family);
 
-    if (!row->qualified)
+    if (!row->qualified) {
         row->transforms = strcasestr(kernel->name, "winograd") || strcasestr(kernel->name, "fft");
+        row->converts_layout =
+            strstr(kernel->name, "nchwToNhwcKernel") || strstr(kernel->name, "nhwcToNchwKernel");
+    }
     row->qualified = kernel->qualified;
     row->family = family;
     return row;

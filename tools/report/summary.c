@@ -116,6 +116,7 @@ static char *sentence_for(const struct report *report, const struct advice *firs
         [CAUSE_MISALIGNED] = "Misaligned sizes",
         [CAUSE_TOO_SMALL] = "Too small to fill the GPU",
         [CAUSE_PLAIN_KERNEL] = "Multiplied without Tensor Cores",
+        [CAUSE_LAYOUT] = "Converting between NCHW and NHWC",
     };
     char *list = "";
     struct map named = {0};

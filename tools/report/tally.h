@@ -4,13 +4,14 @@
 #include "tools/report/report.h"
 #include "tools/trace/walk.h"
 
-/* One call, or one plain kernel that is in none, over all its runs in one layer. */
+/* Over all its runs in one layer: a call, a plain kernel that is in none, or a change of layout. */
 struct usage {
     const struct layer_node *layer;
     const char *name;
     const struct call_facts *facts; /* NULL for a kernel */
     const struct gpu *gpu;
     struct figures sums;
+    bool converts_layout;
 };
 
 struct tally {

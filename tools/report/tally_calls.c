@@ -109,7 +109,7 @@ static void add_flops(struct tally *tally, const struct frame *frame, struct cal
         if (rows[i])
             figures_add(&rows[i]->sums, &sums);
     if (run->gpu && run->facts->multiplies_matrices) {
-        struct usage key = {run->layer->node, frame->label->name, run->facts, run->gpu, {0}};
+        struct usage key = {run->layer->node, frame->label->name, run->facts, run->gpu, {0}, false};
         figures_add(&run->sums, &sums);
         figures_add(&usage_of(tally, key)->sums, &run->sums);
     }
@@ -167,9 +167,11 @@ void calls_add_work(struct tally *tally, const struct frame *innermost, const st
 {
     struct call_run *call = innermost ? innermost->state : NULL;
     struct row *kernel = rows[VIEW_KERNEL];
+    bool is_in_product = call && call->facts->multiplies_matrices;
 
-    if (kernel && kernel->family == FAMILY_PLAIN && !(call && call->facts->multiplies_matrices)) {
-        struct usage key = {rows[VIEW_LAYER]->node, kernel->name, NULL, gpu, {0}};
+    if (kernel && (kernel->converts_layout || (kernel->family == FAMILY_PLAIN && !is_in_product))) {
+        struct usage key = {rows[VIEW_LAYER]->node, kernel->name, NULL, gpu, {0},
+                            kernel->converts_layout};
         figures_add(&usage_of(tally, key)->sums, sums);
     }
     for (; call; call = call->outer) {
