@@ -4,6 +4,7 @@ import json
 import random
 import statistics
 from collections import Counter, defaultdict
+from contextlib import ExitStack
 
 import made_trace
 import pytest
@@ -308,6 +309,24 @@ def test_someone_elses_ranges_can_be_the_layers(report, on_trace):
     assert report(made, "--layers-from=default").layers["mine"]["gpu_ns"] == 300
     refused = on_trace("report", made, "--layers-from=tsl", status=2).stderr
     assert all(domain in refused for domain in ("'tsl'", "TSL", "default"))
+
+
+@pytest.mark.parametrize(("steps", "count"), [("2-2", 1), ("1-3", 3)])
+def test_a_range_across_a_steps_start_counts_where_most_of_its_time_is(report, steps, count):
+    made = MadeTrace()
+    with made.range("loop"), ExitStack() as step:
+        for number in range(9):
+            with made.range("forward"):
+                made.kernel(SMALL, 10)
+                step.close()
+                step.enter_context(made.step(number))
+                made.kernel(SMALL, 500)
+            made.kernel(SMALL, 7000)
+    layers = report(made, "--layers-from=default", f"--steps={steps}").layers
+    whole = report(made, "--layers-from=default").layers["forward"]
+    assert picked(layers["forward"], "count mean_ns") == [count, 510]
+    assert layers["forward"]["host_ns"] == pytest.approx(whole["host_ns"] * count / 9, rel=0.2)
+    assert picked(layers["loop"], "count gpu_ns host_ns") == [1, 7000 * count, None]
 
 
 def test_ranges_that_are_never_popped_do_not_nest_without_end(report):

@@ -42,7 +42,7 @@ static void add_steps(struct tally *tally)
     }
 }
 
-static void run_once_if_no_steps(struct row *row)
+static void run_at_least_once(struct row *row)
 {
     if (!row->sums.count) {
         row->sums.count = 1;
@@ -56,12 +56,12 @@ static void add_up_model(struct report *report)
         struct figures work = (*rank)->sums;
         work.count = work.host_ranges = work.host_ns = 0; /* the model has those from the steps */
         figures_add(&report->model->sums, &work);
-        run_once_if_no_steps(*rank);
+        run_at_least_once(*rank);
         const char *job_name = (*rank)->process->job_name;
         if (job_name && *job_name)
             report->model->name = job_name;
     }
-    run_once_if_no_steps(report->model);
+    run_at_least_once(report->model);
 }
 
 #define ROW(pointer) (*(struct row *const *)(pointer))
@@ -96,6 +96,8 @@ static void finish_tables(struct report *report)
         size_t kept = 0;
         VECTOR_EACH (each, *table) {
             struct row *row = *each;
+            if (view == VIEW_LAYER && row->sums.gpu_ns) /* most of its runs may be left out */
+                run_at_least_once(row);
             row->median_ns = median(&row->runs);
             free(row->runs.items);
             row->runs = (struct samples){0};

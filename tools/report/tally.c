@@ -44,9 +44,11 @@ static void on_work(void *self, const struct visit *visit)
     bool has_launch = visit->launch->thread != NO_THREAD;
 
     if (!steps_select(tally->trace, visit->step)) {
-        tally->report->left_out_ns += computes ? visit->work->end - visit->work->start : 0;
-        if (computes)
+        if (computes) {
+            tally->report->left_out_ns += visit->work->end - visit->work->start;
+            groups_leave_out(visit->scope, visit->work->end - visit->work->start);
             ranks_add_kernel(tally, visit, NULL);
+        }
         return;
     }
     enum family family =

@@ -68,6 +68,7 @@ void groups_close(struct tally *tally, const struct frame *frame);
 struct row *groups_row_of(struct tally *tally, struct scope scope, enum pass pass,
                           bool communicates);
 void groups_add_work(struct scope scope, int64_t gpu_ns);
+void groups_leave_out(struct scope scope, int64_t gpu_ns);
 
 /* tally_calls.c. `innermost` may be NULL, and `rows` are the work's in each view. */
 void calls_open(struct tally *tally, struct frame *frame, struct scope around);

@@ -11,6 +11,7 @@ struct group_run {
     struct place place;
     struct group_run *layer; /* the innermost at or around it, or NULL */
     int64_t gpu_ns;
+    int64_t chosen_ns, left_out_ns; /* with all inside it, by whether the work's step was chosen */
     bool has_work;
 };
 
@@ -70,10 +71,15 @@ void groups_close(struct tally *tally, const struct frame *frame)
     struct row *row = run->place.row;
     struct figures *sums = row ? &row->sums : &run->place.node->as_block;
 
-    if (!runs_include(tally, frame, run->has_work))
+    if (frame->outer) {
+        struct group_run *outer = frame->outer->state;
+        outer->has_work |= run->has_work;
+        outer->chosen_ns += run->chosen_ns;
+        outer->left_out_ns += run->left_out_ns;
+    }
+    /* Someone else's range can lie across a step's start, and would else count on both sides. */
+    if (run->left_out_ns > run->chosen_ns || !runs_include(tally, frame, run->has_work))
         return;
-    if (frame->outer)
-        ((struct group_run *)frame->outer->state)->has_work |= run->has_work;
     if (row && !tally->trace->has_gpu_time) /* there are no kernels to tell peers by */
         spread_add(tally, VIEW_LAYER, row, tally->trace->threads.items[frame->range.thread].process,
                    frame->step, 0);
@@ -91,8 +97,17 @@ void groups_add_work(struct scope scope, int64_t gpu_ns)
 {
     struct group_run *layer = layer_in(scope);
 
-    if (scope.group)
-        ((struct group_run *)scope.group->state)->has_work = true;
+    if (scope.group) {
+        struct group_run *innermost = scope.group->state;
+        innermost->has_work = true;
+        innermost->chosen_ns += gpu_ns;
+    }
     if (layer)
         layer->gpu_ns += gpu_ns;
+}
+
+void groups_leave_out(struct scope scope, int64_t gpu_ns)
+{
+    if (scope.group)
+        ((struct group_run *)scope.group->state)->left_out_ns += gpu_ns;
 }
