@@ -44,6 +44,11 @@ def test_the_example_has_another_tools_ranges_and_exact_times(
     assert found.whole["gpu"]["name"] == "NVIDIA H100 80GB HBM3"
 
 
+def test_a_job_that_ends_at_once_has_its_gpus_name(preloaded, whole):
+    preloaded("recorded", "one_launch")
+    assert whole().whole["gpu"]["name"] == "NVIDIA H100 80GB HBM3"
+
+
 def test_layers_found_from_the_calls_get_all_the_time(preloaded, report):
     preloaded("dense", "12")
     found = report("out", "--steps=6-9")

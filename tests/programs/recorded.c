@@ -26,6 +26,12 @@ static void never_waits(void)
     train(10);
 }
 
+/* Its launch is what starts the driver. */
+static void one_launch(void)
+{
+    launch("relu");
+}
+
 static void waits_halfway(void)
 {
     train(5);
@@ -157,7 +163,7 @@ static void keeps_errno(void)
     }
 }
 
-SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(waits_halfway),
+SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(one_launch), SCENARIO(waits_halfway),
           SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(many_early_copies),
           SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
           SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))

@@ -3,10 +3,13 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "gpu.h"
 #include "standin.h"
 
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
+    if (gpu_has_shut_down)
+        return CUDA_ERROR_DEINITIALIZED;
     snprintf(name, len, "NVIDIA H100 80GB HBM3");
     return CUDA_SUCCESS;
 }

@@ -50,12 +50,21 @@ static void tell_of_resource(CUpti_CallbackId id, void *descriptor)
         tool->call_back(CUPTI_CB_DOMAIN_RESOURCE, id, &data);
 }
 
+atomic_bool gpu_has_shut_down;
+
+static void shut_down(void)
+{
+    gpu_has_shut_down = true;
+}
+
 static void need_context(void)
 {
     static atomic_bool has_started;
 
-    if (!atomic_exchange(&has_started, true))
+    if (!atomic_exchange(&has_started, true)) {
+        atexit(shut_down);
         tell_of_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, NULL);
+    }
 }
 
 static int64_t duration_of(const struct gpu_work *work)

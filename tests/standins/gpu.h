@@ -40,6 +40,9 @@ static inline int64_t gpu_now(void)
     return now.tv_sec * 1000000000 + now.tv_nsec;
 }
 
+/* As in the real driver, by an exit handler from its start. */
+extern _Atomic bool gpu_has_shut_down;
+
 /* For CUPTI. */
 void gpu_attach(const struct gpu_tool *tool);
 int64_t gpu_done_until(void);

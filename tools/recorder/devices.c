@@ -2,7 +2,7 @@
 
 #include "tools/recorder/stream.h"
 
-static _Atomic uint64_t in_use;
+static _Atomic uint64_t in_use, described;
 
 static typeof(cuDeviceGetName) *_Atomic get_name; /* set last */
 static typeof(cuDeviceGetAttribute) *_Atomic get_attribute;
@@ -64,10 +64,16 @@ static void describe(int number)
 
 void devices_describe(void)
 {
-    static _Atomic uint64_t described;
-    uint64_t used = in_use, new = used & ~atomic_fetch_or(&described, used);
+    static _Atomic uint64_t taken;
+    uint64_t used = in_use, new = used & ~atomic_fetch_or(&taken, used);
 
     for (int number = 0; number < MAX_DEVICES; number++)
         if (new >> number & 1)
             describe(number);
+    described |= new;
+}
+
+bool devices_are_described(void)
+{
+    return described == in_use;
 }

@@ -17,6 +17,7 @@ uint64_t devices_in_use(void);
 
 /* Records the name and size of those that are new. Not from inside a callback. */
 void devices_describe(void);
+bool devices_are_described(void);
 
 /* All zeros if the driver does not say. */
 CUuuid devices_uuid(int number);

@@ -8,6 +8,7 @@
 #include "tools/recorder/gpu_work.h"
 #include "tools/recorder/host.h"
 #include "tools/recorder/session.h"
+#include "tools/recorder/writer.h"
 
 /* Calls are chosen by name, so that those of a later CUDA are not missed. */
 enum { MAX_CALLBACK_ID = 2048 };
@@ -79,12 +80,14 @@ static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_Callbac
     const CUpti_ResourceData *resource = data;
 
     (void)unused;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID)
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID) {
         on_call(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED)
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
         devices_note_context(resource->context);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        writer_note_context();
+    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
         on_graph_node(id, resource->resourceDescriptor);
+    }
 }
 
 CUptiResult gpu_calls_subscribe(CUpti_SubscriberHandle *subscriber)

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "tools/recorder/devices.h"
 #include "tools/recorder/gpu.h"
 #include "tools/recorder/guest.h"
 #include "tools/recorder/stream.h"
@@ -28,6 +29,7 @@ static void *keep_writing_out(void *unused)
     (void)unused;
     for (int64_t due = clock_now() + tick_ns; !is_exiting;) {
         streams_look_ahead(MAX(due - clock_now(), 0));
+        devices_describe();
         if (clock_now() < due)
             continue;
         if (is_last_thread())
@@ -44,15 +46,41 @@ static void *keep_writing_out(void *unused)
 
 /* A signal's handler may have called exit with a lock of CUPTI's, the driver's or ours held. So the
  * work is left to the thread, and waited for only so long. */
+static void wake_and_await(bool (*is_done)(void), int64_t patience_ns)
+{
+    streams_wake();
+    for (int64_t start = clock_now(); !is_done() && clock_now() - start < patience_ns;)
+        clock_sleep(MILLISECOND / 4);
+}
+
+static bool is_finished(void)
+{
+    return has_finished;
+}
+
 static void finish(void)
 {
     UNNOTICED;
     if (getpid() != owner)
         return;
     is_exiting = true;
-    streams_wake();
-    for (int64_t start = clock_now(); !has_finished && clock_now() - start < longest_exit_ns;)
-        clock_sleep(MILLISECOND / 4);
+    wake_and_await(is_finished, longest_exit_ns);
+}
+
+static void await_devices(void)
+{
+    UNNOTICED;
+    if (getpid() == owner && !has_finished && !devices_are_described())
+        wake_and_await(devices_are_described, tick_ns);
+}
+
+void writer_note_context(void)
+{
+    static atomic_bool is_noted;
+
+    UNNOTICED;
+    if (!atomic_exchange(&is_noted, true))
+        atexit(await_devices);
 }
 
 void writer_start(void)

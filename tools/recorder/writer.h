@@ -8,3 +8,7 @@
 
 /* Call late, so that it finishes before CUDA and CUPTI are torn down. */
 void writer_start(void);
+
+/* Where the job's first launch starts the driver, that shuts down before the thread finishes, and
+ * then names no GPU. This has them named before. */
+void writer_note_context(void);
