@@ -36,6 +36,7 @@ def layers_in(rules):
 
 def test_a_job_is_stopped_and_its_file_names_the_layers_from_the_first_step(learn, watch):
     job = learn("--", EXAMPLE, FOR_EVER)
+    assert job.stderr.startswith("nvtxauto: stopping the job with SIGTERM")
     assert "stopped the job after 10 steps" in job.stderr and "with 5 layers" in job.stderr
     assert layers_in(job.rules) == [f"dense {number}" for number in range(1, 6)]
 

@@ -102,6 +102,7 @@ static bool signal_job(pid_t job, int number)
 
 static void stop_job(pid_t job, const sigset_t *awaited)
 {
+    warn_user("stopping the job with SIGTERM; it may report that as an error");
     signal_job(job, SIGTERM);
     for (int tick = 0; tick < SECONDS_TO_STOP * TICKS_A_SECOND && !pass_a_tick(awaited); tick++) {
         while (waitpid(-1, NULL, WNOHANG) > 0)
