@@ -5,6 +5,8 @@
 #include <cudnn.h>
 #include <dlfcn.h>
 
+#include "real_lt.h"
+
 static __typeof__(cuLaunchKernel) *launch;
 
 /* As with the real runtime, the driver's function is one that was looked up. */
@@ -76,6 +78,28 @@ cublasStatus_t cublasLtMatmul(cublasLtHandle_t lightHandle, cublasLtMatmulDesc_t
                               void *workspace, size_t workspaceSizeInBytes, cudaStream_t stream)
 {
     return CUBLAS_STATUS_SUCCESS;
+}
+
+cublasStatus_t cublasLtMatrixLayoutGetAttribute(cublasLtMatrixLayout_t matLayout,
+                                                cublasLtMatrixLayoutAttribute_t attr, void *buf,
+                                                size_t sizeInBytes, size_t *sizeWritten)
+{
+    static __typeof__(cublasLtMatrixLayoutGetAttribute) *_Atomic real;
+
+    if (!real)
+        real = REAL_LT(cublasLtMatrixLayoutGetAttribute);
+    return real(matLayout, attr, buf, sizeInBytes, sizeWritten);
+}
+
+cublasStatus_t cublasLtMatmulDescGetAttribute(cublasLtMatmulDesc_t matmulDesc,
+                                              cublasLtMatmulDescAttributes_t attr, void *buf,
+                                              size_t sizeInBytes, size_t *sizeWritten)
+{
+    static __typeof__(cublasLtMatmulDescGetAttribute) *_Atomic real;
+
+    if (!real)
+        real = REAL_LT(cublasLtMatmulDescGetAttribute);
+    return real(matmulDesc, attr, buf, sizeInBytes, sizeWritten);
 }
 
 cudnnStatus_t cudnnBackendSetAttribute(cudnnBackendDescriptor_t descriptor,

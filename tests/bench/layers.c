@@ -3,10 +3,11 @@
 #include <cublasLt.h>
 #include <cublas_v2.h>
 #include <cudnn.h>
-#include <dlfcn.h>
 #include <stdbool.h>
 #include <stdlib.h>
 #include <string.h>
+
+#include "real_lt.h"
 
 struct product {
     bool turns_a, turns_b;
@@ -31,9 +32,6 @@ static void run_gemm(struct layer *layer, enum direction direction)
     cublasSgemm((cublasHandle_t)layer, p.turns_a, p.turns_b, p.m, p.n, p.k, NULL, p.a, 1, p.b, 1,
                 NULL, p.result, 1);
 }
-
-/* The descriptors are the real library's, since reading them is part of our cost. */
-#define REAL_LT(name) ((__typeof__(name) *)dlsym(dlopen(getenv("REAL_CUBLASLT"), RTLD_NOW), #name))
 
 static void *layout(bool is_turned, int rows, int columns)
 {
