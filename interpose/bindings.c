@@ -41,8 +41,11 @@ static const struct binding *keep(struct binding binding, const void *caller)
     /* An object with no reference of its own is returned to by tail calls, from any library. */
     bool is_user = elf_find_object(caller, &object) &&
                    elf_visit_references(&object, is_named, (void *)binding.hook->name);
-    binding.start = is_user ? object.start : (uintptr_t)caller / PAGE * PAGE;
-    binding.size = is_user ? object.end - object.start : PAGE;
+    struct elf_extent callers = is_user
+                                    ? elf_segment_at(&object, caller)
+                                    : (struct elf_extent){(uintptr_t)caller / PAGE * PAGE, PAGE};
+    binding.start = callers.start;
+    binding.size = callers.size;
 
     const struct binding *known =
         memo_find(&kept, &binding, sizeof binding)

@@ -30,13 +30,11 @@ static int visit_one(struct dl_phdr_info *info, size_t size, void *data)
     (void)size;
     for (const ElfW(Phdr) *segment = info->dlpi_phdr; segment < info->dlpi_phdr + info->dlpi_phnum;
          segment++) {
-        uintptr_t start = object.base + segment->p_vaddr, end = start + segment->p_memsz;
+        uintptr_t start = object.base + segment->p_vaddr;
         if (segment->p_type == PT_DYNAMIC)
             object.dynamic = pointer_to(start);
         if (segment->p_type == PT_LOAD && start < object.start)
             object.start = start;
-        if (segment->p_type == PT_LOAD && end > object.end)
-            object.end = end;
     }
     return object.dynamic && visitor->visit(&object, visitor->context);
 }
@@ -79,15 +77,20 @@ void elf_visit_objects(bool (*visit)(const struct elf_object *, void *), void *c
         pthread_rwlock_unlock(&visits);
 }
 
-bool elf_contains(const struct elf_object *object, const void *address)
+struct elf_extent elf_segment_at(const struct elf_object *object, const void *address)
 {
     for (size_t i = 0; i < object->segment_count; i++) {
         const ElfW(Phdr) *segment = &object->segments[i];
-        if (segment->p_type == PT_LOAD &&
-            (uintptr_t)address - object->base - segment->p_vaddr < segment->p_memsz)
-            return true;
+        struct elf_extent extent = {object->base + segment->p_vaddr, segment->p_memsz};
+        if (segment->p_type == PT_LOAD && (uintptr_t)address - extent.start < extent.size)
+            return extent;
     }
-    return false;
+    return (struct elf_extent){0};
+}
+
+bool elf_contains(const struct elf_object *object, const void *address)
+{
+    return elf_segment_at(object, address).size;
 }
 
 struct object_search {

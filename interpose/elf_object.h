@@ -11,7 +11,7 @@
 
 struct elf_object {
     const char *path; /* empty for the program */
-    uintptr_t base, start, end;
+    uintptr_t base, start;
     const ElfW(Phdr) * segments;
     size_t segment_count;
     const ElfW(Dyn) * dynamic;
@@ -28,8 +28,13 @@ void elf_visit_objects(bool (*visit)(const struct elf_object *, void *), void *c
 
 bool elf_find_object(const void *address, struct elf_object *object);
 
-/* Not all from `start` to `end` is the object's: RHEL 8's loader has a gap of 2 MB between its own
- * segments, and maps small libraries there. */
+struct elf_extent {
+    uintptr_t start, size;
+};
+
+/* Empty for an address that is not the object's, as one between its segments is not: RHEL 8's
+ * loader has a gap of 2 MB between its own, and maps small libraries there. */
+struct elf_extent elf_segment_at(const struct elf_object *object, const void *address);
 bool elf_contains(const struct elf_object *object, const void *address);
 
 /* The definition that a reference to name@version would accept. A NULL version takes the default.

@@ -24,7 +24,8 @@ static void what_lies_between_its_segments_does_not(void **state)
     char *gap = etext + MEGABYTE;
 
     assert_true(elf_find_object(&initialised, &program));
-    assert_in_range((uintptr_t)gap, program.start, program.end);
+    struct elf_extent code = elf_segment_at(&program, etext - 1);
+    assert_in_range((uintptr_t)gap, code.start + code.size, (uintptr_t)&initialised);
     assert_false(elf_find_object(gap, &object));
 }
 
