@@ -10,6 +10,11 @@ from side_by_side import EXAMPLES, HERE, Runs, events_in, kernels_in, report
 
 JOB = [sys.executable, HERE / "recorded_jobs.py"]
 DENSE = [sys.executable, EXAMPLES / "jobs.py", "dense", "10"]
+# Those that scripts/fetch-releases has fetched.
+CUPTIS = {
+    path.parents[3].name: path
+    for path in sorted(EXAMPLES.parent.glob(".deps/releases/*/nvidia/*/lib/libcupti.so.*"))
+}
 
 
 def profiled(name, *command, options=()):
@@ -30,6 +35,11 @@ def recorded(tmp_path_factory):
     planned["under_ncu"] = [["nvtxauto", "profile", "-o", "unused", "--", *ncu, *DENSE]]
     planned |= profiled("dense", *DENSE)
     planned |= profiled("window_graphed", *graphed, options=["--steps=20-25"])
+    for name, path in CUPTIS.items():
+        (command,) = profiled(name, *graphed, options=["--steps=20-25"])[name]
+        planned[name] = [["env", f"NVTXAUTO_CUPTI={path}", *command]]
+    build = ["nvcc", "-arch=native", HERE / "launch_forms.cu", "-lcuda", "-o", "launch_forms"]
+    planned["brief"] = [build, *profiled("brief", "./launch_forms")["brief"]]
     planned |= profiled("slow_capture", *JOB, "slow_capture")
     for steps in ("0", "10"):
         planned[f"bare_profiler_{steps}"] = [[*JOB, "own_profiler", steps]]
@@ -86,6 +96,19 @@ def test_a_window_of_replays_has_its_layers_and_times(recorded):
     assert len({row["kernels"] for row in found.steps.values()}) == 1
     assert all(row["gpu_ns"] < row["host_ns"] for row in found.steps.values())
     assert found.layers["layer4.1.conv2"]["count"] == 6
+
+
+@pytest.mark.parametrize("release", CUPTIS)
+def test_another_releases_cupti_records_the_same(recorded, release):
+    found, expected = (report_of(recorded, name) for name in (release, "window_graphed"))
+    for view in "layer", "kernel":
+        assert found.sums(view, "kernels") == expected.sums(view, "kernels")
+    assert found.notes == expected.notes
+
+
+def test_a_job_that_ends_at_once_has_its_kernels_and_its_gpus_name(recorded):
+    found = report_of(recorded, "brief")
+    assert found.model["kernels"] == 11 and found.whole["gpu"]["name"].startswith("NVIDIA")
 
 
 def test_collecting_does_not_break_a_capture(recorded):
