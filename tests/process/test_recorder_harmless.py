@@ -25,7 +25,11 @@ LONG = {"STEPS": 5000, "WAIT_AFTER": 200, "STATUS": 7, "status": 7}
 def test_it_exports_its_entry_points_and_nothing_else():
     listing = subprocess.check_output(["nm", "-D", "--defined-only", RECORDER], text=True)
     names = {line.split()[-1] for line in listing.splitlines()}
-    assert names == {"InitializeInjectionNvtx2", "nvtxauto_record_request"}
+    assert names == {
+        "InitializeInjectionNvtx2",
+        "InitializeInjectionNvtxExtension",
+        "nvtxauto_record_request",
+    }
 
 
 def check_is_right_as_far_as_it_goes(found):

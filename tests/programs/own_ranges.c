@@ -1,5 +1,6 @@
 /* Jobs with NVTX ranges of their own. Each range's kernel has a time of its own. */
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <pthread.h>
 
 #include "two_layers.h"
@@ -60,6 +61,24 @@ static void two_domains(void)
     nvtxRangeId_t range = nvtxDomainRangeStartEx(model, SAYING(ASCII, ascii, "decoder"));
     launch("k_1000ns");
     nvtxDomainRangeEnd(model, range);
+}
+
+static void with_payloads(void)
+{
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("NCCL");
+    nvtxPayloadData_t data = {NVTX_PAYLOAD_ENTRY_TYPE_INT, sizeof(int), &(int){0}};
+
+    nvtxDomainRangePushEx(domain, SAYING(ASCII, ascii, "pushed"));
+    EXPECT(nvtxRangePushPayload(domain, &data, 1) == 1);
+    launch("k_1ns");
+    EXPECT(nvtxDomainRangePop(domain) == 1);
+    launch("k_10ns");
+    EXPECT(nvtxRangePopPayload(domain, &data, 1) == 0);
+    nvtxRangeId_t range = nvtxDomainRangeStartEx(domain, SAYING(ASCII, ascii, "started"));
+    launch("k_100ns");
+    nvtxRangeEndPayload(domain, range, &data, 1);
+    launch("k_1000ns");
+    EXPECT(nvtxDomainIsEnabled(domain));
 }
 
 static void on_another_thread(void *(*run)(void *), void *argument)
@@ -149,7 +168,7 @@ static void no_gpu_call(void)
     load(NULL);
 }
 
-SCENARIOS(SCENARIO(default_domain), SCENARIO(two_domains), SCENARIO(across_threads),
-          SCENARIO(before_the_gpu), SCENARIO(thread_before_the_gpu), SCENARIO(many_before_the_gpu),
-          SCENARIO(many_names_before_the_gpu), SCENARIO(too_deep), SCENARIO(keeps_errno),
-          SCENARIO(no_gpu_call))
+SCENARIOS(SCENARIO(default_domain), SCENARIO(two_domains), SCENARIO(with_payloads),
+          SCENARIO(across_threads), SCENARIO(before_the_gpu), SCENARIO(thread_before_the_gpu),
+          SCENARIO(many_before_the_gpu), SCENARIO(many_names_before_the_gpu), SCENARIO(too_deep),
+          SCENARIO(keeps_errno), SCENARIO(no_gpu_call))

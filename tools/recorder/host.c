@@ -119,6 +119,13 @@ int host_push(const struct event *event)
     return (int)nesting->depth++;
 }
 
+int host_push_unrecorded(uint32_t domain)
+{
+    struct host_thread *thread = current_thread();
+
+    return thread ? (int)thread->domains[domain].depth++ : -1;
+}
+
 int host_pop(uint32_t domain)
 {
     struct host_thread *thread = pthread_getspecific(thread_key);

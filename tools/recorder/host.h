@@ -16,6 +16,7 @@ struct event {
 
 /* Each gives the depth of the range, from 0. Popping what was never pushed gives -1. */
 int host_push(const struct event *event);
+int host_push_unrecorded(uint32_t domain);
 int host_pop(uint32_t domain);
 
 void host_mark(const struct event *event);

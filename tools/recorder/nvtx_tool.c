@@ -1,6 +1,7 @@
 /* The recorder's face to NVTX. Every library that uses NVTX has a copy of it, and each asks. */
 #define NVTX_NO_IMPL
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <stdlib.h>
 #include <wchar.h>
 
@@ -231,5 +232,31 @@ InitializeInjectionNvtx2(NvtxGetExportTableFunc_t get_table)
         return 0;
     install(callbacks, NVTX_CB_MODULE_CORE, core, COUNT_OF(core));
     install(callbacks, NVTX_CB_MODULE_CORE2, with_domains, COUNT_OF(with_domains));
+    return 1;
+}
+
+/* Its name is somewhere in a payload, whose schema is not read. */
+static int push_with_payload(nvtxDomainHandle_t domain)
+{
+    return host_push_unrecorded(number_of(domain));
+}
+
+/* NCCL pushes a range as usual, and pops it by the payload extension. Payloads are the last
+ * arguments, and are ignored. */
+__attribute__((visibility("default"))) int
+InitializeInjectionNvtxExtension(nvtxExtModuleInfo_t *module)
+{
+    static void *const functions[] = {
+        [NVTX3EXT_CBID_nvtxRangePushPayload] = push_with_payload,
+        [NVTX3EXT_CBID_nvtxRangePopPayload] = pop_in_domain,
+        [NVTX3EXT_CBID_nvtxRangeEndPayload] = end_in_domain,
+    };
+
+    if (module->moduleId != NVTX_EXT_PAYLOAD_MODULEID || !module->segmentsCount ||
+        !session_is_wanted())
+        return 0;
+    for (size_t id = 0; id < COUNT_OF(functions) && id < module->segments->slotCount; id++)
+        if (functions[id])
+            module->segments->functionSlots[id] = (intptr_t)functions[id];
     return 1;
 }
