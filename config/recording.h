@@ -35,6 +35,7 @@ enum request {
     REQUEST_FLUSH,
     REQUEST_YIELD, /* someone is about to use CUPTI */
     REQUEST_NOTE,  /* keep the text for the report; no other request has one */
+    REQUEST_REST,  /* in a pause, while no thread is in a launch; refused until it can be done */
 };
 
 /* Reads "500M", "2GB" or "1.5 GiB". Returns what is wrong with the text, or NULL. */

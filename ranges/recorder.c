@@ -124,7 +124,7 @@ bool recorder_is_tool(void)
     return state == IS_TOOL;
 }
 
-typedef void request_function(enum request request, const char *text);
+typedef bool request_function(enum request request, const char *text);
 
 static request_function *load(void)
 {
@@ -138,20 +138,19 @@ static request_function *load(void)
     return function;
 }
 
-static void send_request(enum request request, const char *text)
+static bool send_request(enum request request, const char *text)
 {
     static request_function *_Atomic known;
     request_function *function = known;
 
     if (!function && state == IS_TOOL)
         known = function = load();
-    if (function)
-        function(request, text);
+    return !function || function(request, text);
 }
 
-void recorder_request(enum request request)
+bool recorder_request(enum request request)
 {
-    send_request(request, NULL);
+    return send_request(request, NULL);
 }
 
 void recorder_note(const char *text)

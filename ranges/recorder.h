@@ -12,6 +12,6 @@ bool recorder_is_wanted(void);
 /* Whether it was made the tool, as the process began. */
 bool recorder_is_tool(void);
 
-/* These do nothing under any other tool. A note goes into the report. */
-void recorder_request(enum request request);
+/* These do nothing under any other tool. False is a refusal. A note goes into the report. */
+bool recorder_request(enum request request);
 void recorder_note(const char *text);

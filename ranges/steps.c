@@ -184,7 +184,8 @@ void steps_change(const struct job *job, struct presence *presence, struct step_
         (change.rank > RANK_INFERENCE || !job->rules.no_inference_steps)) {
         if (change.count) {
             begin_step(job, presence, change);
-            end_job_if_past_window(job, presence, change);
+            if (window_rest_recorder(presence))
+                end_job_if_past_window(job, presence, change);
         } else if (change.pauses && !has_several_beginners) {
             end_range(&steps.step);
             steps.is_paused = true;

@@ -27,7 +27,7 @@ static struct process {
     struct roster_wait wait;
     struct nvtx_range capture; /* has a domain once it is started */
     uint64_t capture_id;
-    bool is_paused; /* our own recorder */
+    bool is_paused, is_yet_to_rest; /* our own recorder */
     _Atomic enum { CLOSER_IDLE, CLOSER_BUSY, CLOSER_DISMISSED } closer;
 } self;
 
@@ -123,9 +123,17 @@ static void leave_window(void)
 
 static void set_recording(bool is_on)
 {
-    if (self.is_paused == is_on)
-        recorder_request(is_on ? REQUEST_RESUME : REQUEST_PAUSE);
-    self.is_paused = !is_on;
+    if (self.is_paused != is_on)
+        return;
+    recorder_request(is_on ? REQUEST_RESUME : REQUEST_PAUSE);
+    self.is_paused = self.is_yet_to_rest = !is_on;
+}
+
+bool window_rest_recorder(const struct presence *presence)
+{
+    if (self.is_yet_to_rest && presence_is_alone(presence))
+        self.is_yet_to_rest = !recorder_request(REQUEST_REST);
+    return !self.is_yet_to_rest;
 }
 
 static void note_step(int64_t step)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "ranges/job.h"
+#include "ranges/presence.h"
 
 /* Once, when a tool has attached. */
 void window_start(const struct job *job);
@@ -10,7 +11,7 @@ void window_start(const struct job *job);
 bool window_holds(int64_t step);
 bool window_is_past(int64_t step);
 
-/* The next four are never called at once. */
+/* The next five are never called at once. */
 
 /* After the previous step's range has ended, and before this one's starts. Numbers may be left out,
  * and start again from a lower one when training begins after inference. */
@@ -18,6 +19,10 @@ void window_step_begins(int64_t step);
 
 /* Just before that, when they do. */
 void window_numbers_start_again(void);
+
+/* Just after it. Outside the window, has our recorder switch CUPTI's records off. False until that
+ * is done, which can take several steps. */
+bool window_rest_recorder(const struct presence *presence);
 
 /* Before the first call of a graph capture, whose ranges name the replays. */
 void window_capture_begins(void);

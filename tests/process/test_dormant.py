@@ -96,6 +96,11 @@ def test_marks_that_begin_after_the_window_are_explained(watch):
     assert "call nvtxauto_step from the first step on" in line
 
 
+def test_under_the_recorder_hooks_go_once_the_windows_work_is_in(preloaded, whole):
+    preloaded("dormant", "until_unhooked", NVTXAUTO_STEPS="1-2", STANDIN_CALL_MS=10)
+    assert whole().sums("step") == {"step 1": 5000, "step 2": 5000}
+
+
 def test_a_job_can_flush_after_the_window(background, whole):
     variables = RECORDING | {"STANDIN_LAG_MS": 100, "NVTXAUTO_STEPS": "1-2"}
     background(PROGRAMS / "recorded", "flushes_halfway", **variables)

@@ -120,6 +120,11 @@ def test_a_window_has_all_its_steps_work_and_no_other(preloaded, whole, window, 
     assert (found.sums("layer"), found.notes) == (two_layers(len(steps)), "")
 
 
+def test_records_are_not_switched_off_amid_a_launch_before_the_window(preloaded, whole):
+    preloaded("recorded", "copies_and_trains", NVTXAUTO_STEPS="4", STANDIN_CALL_MS=70)
+    assert whole().sums("layer") == two_layers(1)
+
+
 def test_a_file_does_not_grow_outside_the_window(preloaded, tmp_path):
     preloaded(*JOB, STEPS=5000, NVTXAUTO_STEPS="2500", STANDIN_SLOWDOWN=0)
     assert files_in(tmp_path / "out")[0].stat().st_size < 64 << 10
@@ -235,6 +240,13 @@ def test_the_jobs_own_ranges_are_layers_in_every_form(preloaded, whole):
 def test_each_domain_nests_by_itself(preloaded, whole, domain, expected):
     preloaded("own_ranges", "two_domains")
     assert whole("out", f"--layers-from={domain}").sums("layer") == expected
+
+
+def test_ranges_end_by_the_payload_extension_too(preloaded, whole):
+    preloaded("own_ranges", "with_payloads")
+    found = whole("out", "--layers-from=NCCL")
+    assert found.sums("layer") == {"pushed": 11, "started": 100, "(no layer)": 1000}
+    assert found.notes == ""
 
 
 def test_a_range_may_end_on_another_thread(preloaded, exported, whole):

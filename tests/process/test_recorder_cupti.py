@@ -117,8 +117,11 @@ def test_one_that_it_starts_late_ends_our_recording_with_all_work_in(preloaded, 
     assert found.sums("layer") == two_layers(6) and "the job's own profiler" in found.notes
 
 
-def test_one_that_it_starts_after_the_window_cuts_nothing_short(preloaded, whole):
-    job = preloaded("own_profiler", "profiles", STEPS=6, NVTXAUTO_STEPS="1-3")
+@pytest.mark.parametrize("call_ms", [0, 30], ids=["at once", "once records are off"])
+def test_one_that_it_starts_after_the_window_cuts_nothing_short(preloaded, whole, call_ms):
+    job = preloaded(
+        "own_profiler", "profiles", STEPS=14, NVTXAUTO_STEPS="1-3", STANDIN_CALL_MS=call_ms
+    )
     assert job.stdout == "9 launches, 9 kernels\n"
     found = whole()
     assert found.sums("layer") == two_layers(3) and "what follows the step window" in found.notes

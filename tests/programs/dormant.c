@@ -10,14 +10,21 @@
 #include "scenario.h"
 #include "standin.h"
 
-static void say_if_hooked(void)
+static bool is_hooked;
+
+static void note_if_hooked(void)
 {
     void *frames[32];
-    bool is_hooked = false;
     Dl_info found;
 
+    is_hooked = false;
     for (int i = backtrace(frames, 32) - 1; i >= 0; i--)
         is_hooked |= dladdr(frames[i], &found) && strstr(found.dli_fname, "libnvtxauto");
+}
+
+static void say_if_hooked(void)
+{
+    note_if_hooked();
     putchar(is_hooked ? 'h' : '-');
 }
 
@@ -39,6 +46,15 @@ static void shows_hooks(void)
         }
         putchar('\n');
     }
+}
+
+static void until_unhooked(void)
+{
+    do {
+        nvtxauto_step();
+        standin_during_gemm(note_if_hooked);
+        EXPECT(!gemm(64));
+    } while (is_hooked);
 }
 
 static void train_unmarked(int steps)
@@ -128,5 +144,5 @@ static void thread_outlasts_the_window(void)
     shows_hooks();
 }
 
-SCENARIOS(SCENARIO(shows_hooks), SCENARIO(marks_late), SCENARIO(evaluates), SCENARIO(prepares_data),
-          SCENARIO(thread_outlasts_the_window))
+SCENARIOS(SCENARIO(shows_hooks), SCENARIO(until_unhooked), SCENARIO(marks_late),
+          SCENARIO(evaluates), SCENARIO(prepares_data), SCENARIO(thread_outlasts_the_window))

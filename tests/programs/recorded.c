@@ -61,6 +61,14 @@ static void copies(void)
     nvtxauto_layer_end();
 }
 
+static void copies_and_trains(void)
+{
+    char host[16];
+
+    EXPECT(!cudaMemcpy(host, NULL, sizeof host, cudaMemcpyDeviceToHost));
+    train(5);
+}
+
 /* As when a large model is loaded. */
 static void many_early_copies(void)
 {
@@ -164,6 +172,6 @@ static void keeps_errno(void)
 }
 
 SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(one_launch), SCENARIO(waits_halfway),
-          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(many_early_copies),
-          SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
+          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(copies_and_trains),
+          SCENARIO(many_early_copies), SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
           SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))

@@ -10,7 +10,7 @@
 enum { MAX_GRAPHS = 16, MAX_NODES = 32, GEMMS_KEPT = 4096, GEMM_PERCENT = 60 };
 
 static const struct gpu_tool *_Atomic tool;
-static int64_t slowdown, lag_ns;
+static int64_t slowdown, lag_ns, call_ms;
 static bool is_stalled;
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
@@ -37,6 +37,7 @@ void gpu_attach(const struct gpu_tool *given)
     slowdown = standin_number("STANDIN_SLOWDOWN", 1);
     lag_ns = standin_number("STANDIN_LAG_MS", 0) * 1000000;
     free_at = gpu_now() + standin_number("STANDIN_BUSY_MS", 0) * 1000000;
+    call_ms = standin_number("STANDIN_CALL_MS", 0);
     is_stalled = standin_number("STANDIN_STALLED", 0);
     pthread_atfork(NULL, NULL, detach);
     tool = given;
@@ -51,6 +52,7 @@ static void tell_of_resource(CUpti_CallbackId id, void *descriptor)
 }
 
 atomic_bool gpu_has_shut_down;
+atomic_uint gpu_switches_off;
 
 static void shut_down(void)
 {
@@ -143,6 +145,7 @@ static CUresult call(CUpti_CallbackId api, const struct gpu_work *works, size_t 
                      CUresult result)
 {
     static _Atomic uint32_t correlations;
+    static _Thread_local bool is_lost_to_cupti;
     uint64_t kept = 0;
 
     if (!tool)
@@ -153,7 +156,11 @@ static CUresult call(CUpti_CallbackId api, const struct gpu_work *works, size_t 
                                .correlationData = &kept,
                                .correlationId = ++correlations};
     tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, api, &data);
-    for (size_t i = 0; i < count && result == CUDA_SUCCESS; i++) {
+    unsigned switches_before = gpu_switches_off;
+    if (call_ms)
+        nanosleep(&(struct timespec){.tv_nsec = call_ms * 1000000}, NULL);
+    is_lost_to_cupti |= gpu_switches_off != switches_before;
+    for (size_t i = 0; i < count && result == CUDA_SUCCESS && !is_lost_to_cupti; i++) {
         if (captured)
             add_node(captured, &works[i], false);
         else

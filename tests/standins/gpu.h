@@ -7,6 +7,7 @@
  *     STANDIN_SLOWDOWN  everything takes this many times as long
  *     STANDIN_LAG_MS    work starts this long after its launch
  *     STANDIN_BUSY_MS   none starts for this long, so that what is queued then runs with no gaps
+ *     STANDIN_CALL_MS   each call that starts work takes this long on the host
  *     STANDIN_STALLED   work counts as unfinished until the host has waited for it
  *     STANDIN_UUID      the GPU's; by default each process has a GPU of its own
  */
@@ -43,7 +44,8 @@ static inline int64_t gpu_now(void)
 /* As in the real driver, by an exit handler from its start. */
 extern _Atomic bool gpu_has_shut_down;
 
-/* For CUPTI. */
+/* For CUPTI. A thread that is in a call when the count rises is never recorded again. */
+extern _Atomic unsigned gpu_switches_off;
 void gpu_attach(const struct gpu_tool *tool);
 int64_t gpu_done_until(void);
 double gpu_tensor_percent(int64_t start, int64_t end);

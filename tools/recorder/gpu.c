@@ -156,25 +156,43 @@ void gpu_start(void)
         sampler_start();
 }
 
-/* Switching on allocates GPU memory, which would break a capture. Switching off gives all work that
- * CUPTI has yet to hand over that moment as its end. Either waits for a later gpu_collect. */
-static void switch_when_safe(void)
+/* Switching on allocates GPU memory, which would break a capture, so it may wait for a gpu_collect.
+ * Once nothing more can be written, nothing is lost by switching off. */
+static void switch_unless_paused(void)
 {
-    if (session.captures <= 0 &&
-        (is_wanted() || streams_are_closed || !gpu_work_awaits_buffer_up_to(last_wanted_buffer)))
+    if (session.captures <= 0 && (is_wanted() || streams_are_closed))
         switch_records(is_wanted());
 }
 
 void gpu_follow_session(void)
 {
-    if (session.is_paused && !session.has_started)
+    bool keeps_nothing = session.is_paused && !session.has_started;
+
+    if (keeps_nothing)
         gpu_work_keep_from(0, false);
-    last_wanted_buffer = gpu_work_newest_buffer();
+    last_wanted_buffer = keeps_nothing ? 0 : gpu_work_newest_buffer();
     if (!take_lock())
         return;
     if (state == ATTACHED)
-        switch_when_safe();
+        switch_unless_paused();
     drop_lock();
+    if (keeps_nothing) /* other threads are waiting for the start */
+        gpu_rest();
+}
+
+/* Switching off gives all work that CUPTI has yet to hand over that moment as its end. And if a
+ * thread is in a launch just then, CUPTI never records its kernels again, for anyone. */
+bool gpu_rest(void)
+{
+    if (!is_on || is_child)
+        return true;
+    if (session.captures > 0 || gpu_work_awaits_buffer_up_to(last_wanted_buffer) ||
+        !take_lock_within(0))
+        return false;
+    if (state == ATTACHED)
+        switch_records(false);
+    drop_lock();
+    return true;
 }
 
 bool gpu_is_recording(void)
@@ -190,7 +208,7 @@ void gpu_collect(void)
     if (is_attached) {
         cupti.ActivityFlushAll(0);
         gpu_work_note_dropped();
-        switch_when_safe();
+        switch_unless_paused();
     }
     drop_lock();
     if (is_attached)

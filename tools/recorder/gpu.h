@@ -10,10 +10,14 @@ void gpu_attach_early(void);
 /* At the first GPU call. */
 void gpu_start(void);
 
-/* Switches GPU records on or off, as the session is paused or not. */
+/* When the session has been paused or resumed. */
 void gpu_follow_session(void);
 
-/* It stays so after a pause until the GPU has caught up. */
+/* Switches GPU records off in a pause, while no thread is in a launch. False until the GPU has
+ * caught up. */
+bool gpu_rest(void);
+
+/* It stays so in a pause, until gpu_rest. */
 bool gpu_is_recording(void);
 
 /* Takes the records that are complete. */

@@ -129,12 +129,12 @@ static void flush(void)
     streams_write_out();
 }
 
-void nvtxauto_record_request(enum request request, const char *text)
+bool nvtxauto_record_request(enum request request, const char *text)
 {
     UNNOTICED;
 
     if (!session_is_wanted())
-        return;
+        return true;
     switch (request) {
     case REQUEST_ATTACH:
         if (!streams_are_closed && !has_yielded)
@@ -149,7 +149,9 @@ void nvtxauto_record_request(enum request request, const char *text)
         session.is_paused = request == REQUEST_PAUSE;
         gpu_follow_session();
         break;
+    case REQUEST_REST: return gpu_rest();
     }
+    return true;
 }
 
 void session_note_step(void)

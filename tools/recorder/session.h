@@ -14,7 +14,7 @@ extern struct session {
 bool session_is_wanted(void);
 
 /* REQUEST_FUNCTION */
-__attribute__((visibility("default"))) void nvtxauto_record_request(enum request request,
+__attribute__((visibility("default"))) bool nvtxauto_record_request(enum request request,
                                                                     const char *text);
 
 /* Just before each of the preload's step ranges starts. */

@@ -142,6 +142,7 @@ CUptiResult cuptiActivityDisable(CUpti_ActivityKind kind)
 {
     pthread_mutex_lock(&lock);
     is_enabled[kind] = false;
+    gpu_switches_off++;
     for (struct buffer *buffer = first; buffer; buffer = buffer->next) {
         for (size_t i = 0; i < buffer->count; i++)
             FIELD(&buffer->records[i], end) = activity_time(gpu_now());
