@@ -29,6 +29,7 @@ command = executable(
   'check.c',
   'cli.c',
   'closing_report.c',
+  'data_file.c',
   'install_paths.c',
   'job_setup.c',
   'learn/call_rules.c',

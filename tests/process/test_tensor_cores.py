@@ -146,6 +146,22 @@ def test_active_comes_from_the_counters_of_the_kernels_own_gpu(report):
     assert found.model["tc_active"] == pytest.approx(0.4)
 
 
+def test_a_kernel_gets_none_of_its_neighbours_activity(report):
+    made = MadeTrace()
+    made.kernel(TENSOR, 150_000, at=100_000)
+    made.kernel(SMALL, 150_000, at=250_000)
+    sampled(made, 100_000, lambda time: {200_000: 80, 300_000: 40}.get(time, 0))
+    active = {row["tensor_core"]: row["tc_active"] for row in report(made).tables["kernel"]}
+    assert active == pytest.approx({"yes": 0.8, "no": 0})
+
+
+def test_activity_that_no_tensor_core_kernel_explains_is_still_shown(report):
+    made = MadeTrace()
+    made.kernel(SMALL, 200_000, at=100_000)
+    sampled(made, 100_000, lambda time: 30)
+    assert report(made).tables["kernel"][0]["tc_active"] == pytest.approx(0.3)
+
+
 def test_kernels_that_share_their_samples_have_no_active_figure_of_their_own(report):
     made = MadeTrace()
     for start in range(100_000, 500_000, 10_000):

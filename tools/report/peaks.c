@@ -3,8 +3,8 @@
 #include <fnmatch.h>
 #include <math.h>
 
+#include "tools/data_file.h"
 #include "tools/install_paths.h"
-#include "tools/report/data_file.h"
 
 #define FILE_NAME "gpu-peaks.txt"
 

@@ -26,13 +26,13 @@ static struct figures figures_of(struct tally *tally, const struct visit *visit,
         return (struct figures){.copy_ns = ns};
     tally->whole_graph_ns += activity->kind == ACTIVITY_WHOLE_GRAPH ? ns : 0;
     tally->uncaptured_ns += work->graph_node && !visit->is_traced_to_capture ? ns : 0;
-    return (struct figures){.kernels = activity->kind == ACTIVITY_KERNEL,
-                            .gpu_ns = ns,
-                            .averaged_gpu_ns = visit->step && visit->step->is_averaged ? ns : 0,
-                            .tensor_ns = family == FAMILY_TENSOR ? ns : 0,
-                            .opaque_ns = family == FAMILY_UNKNOWN ? ns : 0,
-                            .counted =
-                                counters_of(tally->trace->streams.items[work->stream].gpu, work)};
+    return (struct figures){
+        .kernels = activity->kind == ACTIVITY_KERNEL,
+        .gpu_ns = ns,
+        .averaged_gpu_ns = visit->step && visit->step->is_averaged ? ns : 0,
+        .tensor_ns = family == FAMILY_TENSOR ? ns : 0,
+        .opaque_ns = family == FAMILY_UNKNOWN ? ns : 0,
+        .counted = counters_of(tally->trace->streams.items[work->stream].gpu, work, activity)};
 }
 
 static void on_work(void *self, const struct visit *visit)

@@ -3,6 +3,8 @@
 #include <math.h>
 #include <sys/param.h>
 
+#include "tools/trace/families.h"
+
 static const double ALONE = 0.9;
 
 static int compare_samples(const void *a, const void *b)
@@ -45,27 +47,42 @@ static int64_t overlap(const struct gpu *gpu, size_t sample, const struct work *
            MAX(gpu->samples.items[sample - 1].time, kernel->start);
 }
 
-void counters_announce(const struct gpu *gpu, const struct work *kernel)
+static bool may_use_tensor_cores(const struct activity *activity)
 {
-    int64_t ns;
+    enum family family = family_of(activity->qualified);
 
-    for (size_t i = first_sample(gpu, kernel); (ns = overlap(gpu, i, kernel)) >= 0; i++)
-        gpu->samples.items[i].kernel_ns += ns;
+    return family == FAMILY_TENSOR || family == FAMILY_UNKNOWN;
 }
 
-struct counted counters_of(const struct gpu *gpu, const struct work *kernel)
+void counters_announce(const struct gpu *gpu, const struct work *kernel,
+                       const struct activity *activity)
 {
+    bool may_use = gpu->samples.count && may_use_tensor_cores(activity);
+    int64_t ns;
+
+    for (size_t i = first_sample(gpu, kernel); (ns = overlap(gpu, i, kernel)) >= 0; i++) {
+        gpu->samples.items[i].kernel_ns += ns;
+        gpu->samples.items[i].matrix_ns += may_use ? ns : 0;
+    }
+}
+
+struct counted counters_of(const struct gpu *gpu, const struct work *kernel,
+                           const struct activity *activity)
+{
+    bool may_use = gpu->samples.count && may_use_tensor_cores(activity);
     struct counted counted = {0};
     int64_t ns;
 
     for (size_t i = first_sample(gpu, kernel); (ns = overlap(gpu, i, kernel)) >= 0; i++) {
         const struct counter_sample *sample = &gpu->samples.items[i];
-        if (isnan(sample->active))
+        if (isnan(sample->active) || !ns)
             continue;
-        double part = ns ? ns / (double)sample->kernel_ns : 0;
+        double part = ns / (double)sample->kernel_ns;
+        /* Else a dropout would get some of the activity of the product next to it. */
+        double credit = sample->matrix_ns > 0 ? may_use * ns / (double)sample->matrix_ns : part;
         counted.sampled_ns += ns;
         counted.alone_ns += part >= ALONE ? ns : 0;
-        counted.active_ns += MIN(part * sample->active * (sample->time - sample[-1].time), ns);
+        counted.active_ns += MIN(credit * sample->active * (sample->time - sample[-1].time), ns);
     }
     return counted;
 }

@@ -14,5 +14,7 @@ void counters_add(struct gpu *gpu, int64_t time, double percent);
 void counters_finish(struct gpu *gpu);
 
 /* Every kernel is announced before any is asked for. */
-void counters_announce(const struct gpu *gpu, const struct work *kernel);
-struct counted counters_of(const struct gpu *gpu, const struct work *kernel);
+void counters_announce(const struct gpu *gpu, const struct work *kernel,
+                       const struct activity *activity);
+struct counted counters_of(const struct gpu *gpu, const struct work *kernel,
+                           const struct activity *activity);

@@ -150,7 +150,7 @@ void trace_join(struct trace *trace)
             spool_add(in_gpu_order, &(struct busy){work->start, work->end, stream->process});
         if (!activity_computes(&trace->activities.items[work->activity]))
             continue;
-        counters_announce(stream->gpu, work);
+        counters_announce(stream->gpu, work, &trace->activities.items[work->activity]);
         struct step *step = steps_at(stream->process, launched.launch.start);
         trace->has_launched_kernels |= launched.launch.thread != NO_THREAD;
         if (launched.launch.thread == NO_THREAD)

@@ -29,6 +29,7 @@ struct counter_sample {
     int64_t time;
     float active;    /* from 0 to 1 */
     float kernel_ns; /* in that time */
+    float matrix_ns; /* of that, in kernels that may run matrix instructions */
 };
 
 struct gpu {

@@ -1,11 +1,11 @@
-#include "tools/report/families.h"
+#include "tools/trace/families.h"
 
 #include <fnmatch.h>
 
 #include "config/vocabulary.h"
 #include "tools/base/map.h"
 #include "tools/base/vector.h"
-#include "tools/report/data_file.h"
+#include "tools/data_file.h"
 
 struct verdict {
     const char *word;

@@ -1,4 +1,4 @@
-#include "tools/report/data_file.h"
+#include "tools/data_file.h"
 
 #include <errno.h>
 #include <stdio.h>
