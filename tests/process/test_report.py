@@ -74,6 +74,8 @@ def test_warm_up_does_not_skew_per_step_figures(report, on_trace, slow_steps, st
     assert found.layers["fc"]["step_gpu_ns"] == 201_000
     assert picked(found.model, "count mean_ns median_ns step_gpu_ns") == [10, *[604_000] * 3]
     assert found.model["gpu_ns"] == 10 * 604_000 + len(slow_steps) * 3 * 8_800_000
+    share = {0: None, 1: "81.4%", 2: "89.7%"}[len(slow_steps)]
+    assert f"{share} of the GPU time is set-up" in found.notes if share else found.notes == ""
     table = on_trace("report", made).stdout
     assert table.startswith("Slowest layer: 'fc' (601 us a step, 99.5% of GPU time)\n")
     assert f"outside steps {steady} is left out" in table
@@ -311,22 +313,26 @@ def test_someone_elses_ranges_can_be_the_layers(report, on_trace):
     assert all(domain in refused for domain in ("'tsl'", "TSL", "default"))
 
 
+@pytest.mark.parametrize(("before", "after"), [(10, 500), (500, 500), (500, 0), (0, 500)])
 @pytest.mark.parametrize(("steps", "count"), [("2-2", 1), ("1-3", 3)])
-def test_a_range_across_a_steps_start_counts_where_most_of_its_time_is(report, steps, count):
+def test_a_range_across_a_steps_start_counts_once(report, steps, count, before, after):
     made = MadeTrace()
     with made.range("loop"), ExitStack() as step:
         for number in range(9):
             with made.range("forward"):
-                made.kernel(SMALL, 10)
+                if before:
+                    made.kernel(SMALL, before)
                 step.close()
                 step.enter_context(made.step(number))
-                made.kernel(SMALL, 500)
+                made.tick(10**9 if number == 0 else 10**6)
+                if after:
+                    made.kernel(SMALL, after)
             made.kernel(SMALL, 7000)
-    layers = report(made, "--layers-from=default", f"--steps={steps}").layers
-    whole = report(made, "--layers-from=default").layers["forward"]
-    assert picked(layers["forward"], "count mean_ns") == [count, 510]
-    assert layers["forward"]["host_ns"] == pytest.approx(whole["host_ns"] * count / 9, rel=0.2)
-    assert picked(layers["loop"], "count gpu_ns host_ns") == [1, 7000 * count, None]
+    found = report(made, "--layers-from=default", f"--steps={steps}")
+    forward, loop = found.layers["forward"], found.layers["loop"]
+    assert picked(forward, "count mean_ns median_ns") == [count, before + after, before + after]
+    assert forward["host_ns"] == pytest.approx(count * 10**6, rel=0.01)
+    assert picked(loop, "count gpu_ns host_ns") == [1, 7000 * count, found.model["host_ns"]]
 
 
 def test_ranges_that_are_never_popped_do_not_nest_without_end(report):

@@ -96,7 +96,7 @@ static void finish_tables(struct report *report)
         size_t kept = 0;
         VECTOR_EACH (each, *table) {
             struct row *row = *each;
-            if (view == VIEW_LAYER && row->sums.gpu_ns) /* most of its runs may be left out */
+            if (view == VIEW_LAYER && row->sums.gpu_ns) /* each run may have begun earlier */
                 run_at_least_once(row);
             row->median_ns = median(&row->runs);
             free(row->runs.items);
@@ -183,6 +183,20 @@ static void note_unowned_time(struct tally *tally)
                    duration_words(report->left_out_ns).text, steps_name(trace, true));
 }
 
+/* CSV and JSON count it unless told otherwise, where the table does not. */
+static void note_large_set_up(const struct report *report)
+{
+    const struct row *model = report->model;
+    double in_steps =
+        report_per_step(report, model->sums.averaged_gpu_ns) * (double)model->sums.count;
+    double beyond = (double)model->sums.gpu_ns - in_steps;
+
+    if (report->trace->selects_all && beyond > in_steps)
+        trace_note(report->trace,
+                   "%s of the GPU time is set-up and warm-up; --steps steady leaves that out",
+                   percent_words(report_share(report, (int64_t)beyond)).text);
+}
+
 static void note_doubtful_rates(const struct tally *tally)
 {
     struct trace *trace = tally->trace;
@@ -222,6 +236,7 @@ struct report *report_make(struct trace *trace, struct report_request request)
     layer_tree_add_up(report);
     advise(&tally);
     note_unowned_time(&tally);
+    note_large_set_up(report);
     trace->notes_on_time = trace->notes.count;
     ranks_compare(&tally);
     identify_gpu(&tally);

@@ -44,11 +44,11 @@ static void on_work(void *self, const struct visit *visit)
     bool has_launch = visit->launch->thread != NO_THREAD;
 
     if (!steps_select(tally->trace, visit->step)) {
-        if (computes) {
-            tally->report->left_out_ns += visit->work->end - visit->work->start;
-            groups_leave_out(visit->scope, visit->work->end - visit->work->start);
+        int64_t ns = computes ? visit->work->end - visit->work->start : 0;
+        tally->report->left_out_ns += ns;
+        groups_add_work(visit->scope, ns, false);
+        if (computes)
             ranks_add_kernel(tally, visit, NULL);
-        }
         return;
     }
     enum family family =
@@ -85,7 +85,7 @@ static void on_work(void *self, const struct visit *visit)
         ranks_add_kernel(tally, visit, rows);
     if (visit->step)
         visit->step->gpu_ns += sums.gpu_ns;
-    groups_add_work(visit->scope, sums.gpu_ns);
+    groups_add_work(visit->scope, sums.gpu_ns, true);
     calls_add_work(tally, visit->scope.call, &sums, rows, stream->gpu);
 }
 

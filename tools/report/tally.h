@@ -53,7 +53,7 @@ void tally_ranges_and_work(struct tally *tally);
 /* tally_runs.c */
 bool tally_keeps_runs(const struct tally *tally, enum view view);
 void runs_add(struct tally *tally, enum view view, struct row *row, int64_t gpu_ns);
-void runs_add_host_time(struct figures *sums, const struct frame *frame);
+void runs_add_host_time(const struct tally *tally, struct figures *sums, const struct frame *frame);
 
 /* Adds to the row's latest run for that owner, for as long as `identity` stays the same. */
 void runs_extend(struct tally *tally, struct row *row, uint32_t owner, const void *identity,
@@ -67,8 +67,7 @@ void groups_open(struct tally *tally, struct frame *frame, struct scope around);
 void groups_close(struct tally *tally, const struct frame *frame);
 struct row *groups_row_of(struct tally *tally, struct scope scope, enum pass pass,
                           bool communicates);
-void groups_add_work(struct scope scope, int64_t gpu_ns);
-void groups_leave_out(struct scope scope, int64_t gpu_ns);
+void groups_add_work(struct scope scope, int64_t gpu_ns, bool is_selected);
 
 /* tally_calls.c. `innermost` may be NULL, and `rows` are the work's in each view. */
 void calls_open(struct tally *tally, struct frame *frame, struct scope around);

@@ -6,6 +6,7 @@ struct call_run {
     struct call_run *outer;
     struct row *row, *layer; /* those of the outermost call */
     struct figures sums;
+    int64_t converting_ns, averaged_converting_ns; /* between layouts */
     const struct gpu *gpu;
     /* A kernel has its call's FLOPs when it is the only one, or the only one that is no helper. */
     struct row *main_kernel;
@@ -110,8 +111,12 @@ static void add_flops(struct tally *tally, const struct frame *frame, struct cal
             figures_add(&rows[i]->sums, &sums);
     if (run->gpu && run->facts->multiplies_matrices) {
         struct usage key = {run->layer->node, frame->label->name, run->facts, run->gpu, {0}, false};
-        figures_add(&run->sums, &sums);
-        figures_add(&usage_of(tally, key)->sums, &run->sums);
+        struct figures *used = &usage_of(tally, key)->sums;
+        sums = flops_over((double)flops, run->sums.gpu_ns - run->converting_ns, peak);
+        figures_add(used, &sums);
+        figures_add(used, &run->sums);
+        used->gpu_ns -= run->converting_ns; /* which has advice of its own */
+        used->averaged_gpu_ns -= run->averaged_converting_ns;
     }
     if (run->gpu && !run->is_transformed && (run->main_kernels == 1 || run->sums.kernels == 1)) {
         sums = flops_over((double)flops, run->main_kernel_ns, peak);
@@ -130,7 +135,7 @@ static void close_call(struct tally *tally, const struct frame *frame)
         add_flops(tally, frame, run);
     if (run->outer)
         return;
-    runs_add_host_time(&run->row->sums, frame);
+    runs_add_host_time(tally, &run->row->sums, frame);
     if (frame->lost_work)
         figures_add(&run->row->sums,
                     &(struct figures){.count = 1, .cut_runs = 1, .cut_ns = run->sums.gpu_ns});
@@ -146,7 +151,7 @@ static void close_kernel(struct tally *tally, const struct frame *frame)
     uint32_t activity = trace_activity(tally->trace, (struct activity){.name = frame->label->name});
     struct row *row = rows_of_kernel(tally, activity, calls_family_of(tally, activity, frame));
     row->sums.count++;
-    runs_add_host_time(&row->sums, frame);
+    runs_add_host_time(tally, &row->sums, frame);
 }
 
 void calls_close(struct tally *tally, const struct frame *frame)
@@ -179,6 +184,8 @@ void calls_add_work(struct tally *tally, const struct frame *innermost, const st
         if (!kernel)
             continue;
         call->gpu = gpu;
+        call->converting_ns += kernel->converts_layout ? sums->gpu_ns : 0;
+        call->averaged_converting_ns += kernel->converts_layout ? sums->averaged_gpu_ns : 0;
         call->is_transformed |= kernel->transforms;
         call->main_kernels += kernel->family != FAMILY_OTHER;
         if (kernel->family != FAMILY_OTHER || !call->main_kernel) {

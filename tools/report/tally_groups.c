@@ -10,9 +10,9 @@ struct place {
 struct group_run {
     struct place place;
     struct group_run *layer; /* the innermost at or around it, or NULL */
-    int64_t gpu_ns;
-    int64_t chosen_ns, left_out_ns; /* with all inside it, by whether the work's step was chosen */
-    bool has_work;
+    int64_t gpu_ns;          /* in steps that were not selected too */
+    /* Someone else's range can lie across steps. It counts in that of its first GPU work. */
+    enum { NO_WORK, FIRST_IS_SELECTED, FIRST_IS_LEFT_OUT } work;
 };
 
 static const char *without_gradient_suffix(struct trace *trace, const struct label *label)
@@ -70,22 +70,17 @@ void groups_close(struct tally *tally, const struct frame *frame)
     const struct group_run *run = frame->state;
     struct row *row = run->place.row;
     struct figures *sums = row ? &row->sums : &run->place.node->as_block;
+    bool counts = run->work ? run->work == FIRST_IS_SELECTED : runs_include(tally, frame, false);
 
-    if (frame->outer) {
-        struct group_run *outer = frame->outer->state;
-        outer->has_work |= run->has_work;
-        outer->chosen_ns += run->chosen_ns;
-        outer->left_out_ns += run->left_out_ns;
-    }
-    /* Someone else's range can lie across a step's start, and would else count on both sides. */
-    if (run->left_out_ns > run->chosen_ns || !runs_include(tally, frame, run->has_work))
+    if (counts || (!frame->label->is_ours && !frame->holds_capture))
+        runs_add_host_time(tally, sums, frame);
+    if (!counts)
         return;
     if (row && !tally->trace->has_gpu_time) /* there are no kernels to tell peers by */
         spread_add(tally, VIEW_LAYER, row, tally->trace->threads.items[frame->range.thread].process,
                    frame->step, 0);
     bool is_new = !frame_continues(frame) || !sums->count;
     sums->count += is_new;
-    runs_add_host_time(sums, frame);
     if (frame->lost_work) {
         sums->cut_runs += is_new;
         sums->cut_ns += run->gpu_ns;
@@ -93,21 +88,13 @@ void groups_close(struct tally *tally, const struct frame *frame)
         runs_extend(tally, row, frame->range.thread, NULL, is_new, run->gpu_ns);
 }
 
-void groups_add_work(struct scope scope, int64_t gpu_ns)
+void groups_add_work(struct scope scope, int64_t gpu_ns, bool is_selected)
 {
-    struct group_run *layer = layer_in(scope);
+    struct group_run *layer = layer_in(scope), *run;
 
-    if (scope.group) {
-        struct group_run *innermost = scope.group->state;
-        innermost->has_work = true;
-        innermost->chosen_ns += gpu_ns;
-    }
+    for (const struct frame *frame = scope.group; frame && !(run = frame->state)->work;
+         frame = frame->outer)
+        run->work = is_selected ? FIRST_IS_SELECTED : FIRST_IS_LEFT_OUT;
     if (layer)
         layer->gpu_ns += gpu_ns;
-}
-
-void groups_leave_out(struct scope scope, int64_t gpu_ns)
-{
-    if (scope.group)
-        ((struct group_run *)scope.group->state)->left_out_ns += gpu_ns;
 }

@@ -27,12 +27,15 @@ void runs_add(struct tally *tally, enum view view, struct row *row, int64_t gpu_
         VECTOR_ADD(row->runs, gpu_ns);
 }
 
-void runs_add_host_time(struct figures *sums, const struct frame *frame)
+void runs_add_host_time(const struct tally *tally, struct figures *sums, const struct frame *frame)
 {
-    if (!frame->original && frame->range.end != STILL_OPEN) {
-        sums->host_ranges++;
-        sums->host_ns += frame->range.end - frame->range.start;
-    }
+    const struct range *range = &frame->range;
+
+    if (frame->original || range->end == STILL_OPEN)
+        return;
+    sums->host_ranges++;
+    sums->host_ns +=
+        frame->label->is_ours ? range->end - range->start : steps_selected_ns(tally->trace, range);
 }
 
 bool runs_include(const struct tally *tally, const struct frame *frame, bool has_work)

@@ -69,6 +69,21 @@ bool steps_select_range(const struct trace *trace, const struct range *range)
     return false;
 }
 
+int64_t steps_selected_ns(const struct trace *trace, const struct range *range)
+{
+    struct process *process = trace->threads.items[range->thread].process;
+    int64_t ns = 0;
+
+    if (trace->selects_all)
+        return range->end - range->start;
+    for (const struct step *step = steps_from(process, range->start);
+         step && step < process->steps.items + process->steps.count && step->start < range->end;
+         step++)
+        if (step->is_selected)
+            ns += MIN(step->end, range->end) - MAX(step->start, range->start);
+    return ns;
+}
+
 struct usual {
     double host_ns, gpu_ns;
 };

@@ -29,5 +29,8 @@ static inline bool steps_select(const struct trace *trace, const struct step *st
 /* Whether the range reaches into a selected step. */
 bool steps_select_range(const struct trace *trace, const struct range *range);
 
+/* How much of a range that has ended lies in selected steps. */
+int64_t steps_selected_ns(const struct trace *trace, const struct range *range);
+
 /* "steps 3-29": from the lowest number to the highest. */
 char *steps_name(const struct trace *trace, bool only_averaged);
