@@ -224,6 +224,16 @@ def test_advice_on_layout_has_the_time_of_the_conversions_alone(report):
     assert "400 us, 40.0% of GPU time, in 'conv1'" in sentence and "channels_last" in sentence
 
 
+def test_causes_share_no_time_and_the_largest_total_is_said_first(report):
+    made = MadeTrace()
+    for layer, converting, multiplying in [("a", 300, 500), ("b", 300, 10)]:
+        with made.layer(layer), made.call(f"{CONV.format(3)} layout=nchw api", 10**6):
+            made.kernel("cudnn::engines_precompiled::nchwToNhwcKernel<float>", converting)
+            made.kernel(TENSOR, multiplying)
+    first, second = report(made).whole["advice_summary"]
+    assert "NHWC: 600 ns" in first and "Misaligned sizes: 510 ns" in second
+
+
 def test_a_rate_too_small_for_its_decimals_is_not_shown_as_zero(on_trace):
     made = one_call(f"gemm bf16 {BIG}", TENSOR, flops=1000)
     assert "<0.001" in on_trace("report", made).stdout

@@ -110,7 +110,7 @@ struct sentences summary_of(const struct report *report)
     return summary;
 }
 
-static char *sentence_for(const struct report *report, const struct advice *first)
+static char *sentence_for(const struct report *report, const struct advice *first, int64_t gpu_ns)
 {
     static const char *const titles[CAUSE_COUNT] = {
         [CAUSE_MISALIGNED] = "Misaligned sizes",
@@ -120,13 +120,11 @@ static char *sentence_for(const struct report *report, const struct advice *firs
     };
     char *list = "";
     struct map named = {0};
-    int64_t gpu_ns = 0;
 
     VECTOR_EACH (each, report->advice) {
         const struct advice *advice = *each;
         if (advice->cause != first->cause)
             continue;
-        gpu_ns += advice->gpu_ns;
         const char *name = advice->layer->is_unowned ? advice->example : advice->layer->name;
         if ((*MAP_AT(&named, int, (uintptr_t)name))++ || named.count > LAYERS_NAMED)
             continue;
@@ -135,24 +133,37 @@ static char *sentence_for(const struct report *report, const struct advice *firs
                       advice->cause == CAUSE_MISALIGNED ? formatted(" (%s)", advice->reason) : "");
     }
     size_t count = named.count;
-    if (report_share(report, gpu_ns) < WORTH_SAYING)
-        return NULL;
     return formatted("%s: %s, in %s%s. %s", titles[first->cause] ?: first->reason,
                      cost_of(report, gpu_ns), list,
                      count > LAYERS_NAMED ? formatted(" and %zu more", count - LAYERS_NAMED) : "",
                      first->remedy);
 }
 
+struct cause_total {
+    const struct advice *first;
+    int64_t gpu_ns;
+};
+
+static int by_total(const void *first, const void *second)
+{
+    const struct cause_total *a = first, *b = second;
+
+    return ORDER(b->gpu_ns, a->gpu_ns) ?: a->first ? ORDER(a->first->cause, b->first->cause) : 0;
+}
+
 struct sentences advice_in_words(const struct report *report)
 {
     struct sentences sentences = {0};
-    bool is_said[CAUSE_COUNT] = {0};
+    struct cause_total totals[CAUSE_COUNT] = {0};
 
     VECTOR_EACH (advice, report->advice) {
-        char *sentence = is_said[(*advice)->cause] ? NULL : sentence_for(report, *advice);
-        is_said[(*advice)->cause] = true;
-        if (sentence)
-            VECTOR_ADD(sentences, sentence);
+        struct cause_total *total = &totals[(*advice)->cause];
+        total->first = total->first ?: *advice;
+        total->gpu_ns += (*advice)->gpu_ns;
     }
+    qsort(totals, CAUSE_COUNT, sizeof *totals, by_total);
+    for (size_t i = 0; i < CAUSE_COUNT && report_share(report, totals[i].gpu_ns) >= WORTH_SAYING;
+         i++)
+        VECTOR_ADD(sentences, sentence_for(report, totals[i].first, totals[i].gpu_ns));
     return sentences;
 }

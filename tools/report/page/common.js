@@ -16,7 +16,8 @@ const element = (tag, attributes = {}, children = []) =>
 const rounded = (number) =>
   number.toLocaleString("en", Math.abs(number) < 100 ? { maximumSignificantDigits: 3 }
                                                      : { maximumFractionDigits: 0 });
-const percent = (fraction) => `${(100 * fraction).toFixed(1)}%`;
+const percent = (fraction) =>
+  fraction > 0 && fraction < 0.0005 ? "<0.1%" : `${(100 * fraction).toFixed(1)}%`;
 
 function duration(ns) {
   const [size, unit] =
