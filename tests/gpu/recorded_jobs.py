@@ -41,6 +41,16 @@ def behind(steps="20"):
         step()
 
 
+def blocked():
+    """The GPU's queue is full, so the host spends its time waiting inside launches."""
+    torch.zeros(1).cuda()
+    for _ in range(300):
+        ctypes.CDLL(None).nvtxauto_v1_step()
+        for _ in range(10):
+            torch.cuda._sleep(1_500_000)
+    torch.cuda.synchronize()
+
+
 def flushing():
     import nvtxauto
 

@@ -50,6 +50,7 @@ def recorded(tmp_path_factory):
 @pytest.fixture(scope="module")
 def busy(tmp_path_factory):
     planned = profiled("window", *JOB, "behind", "60", options=["--steps=8-11"])
+    planned |= profiled("blocked", *JOB, "blocked", options=["--steps=290-293"])
     for name in ("behind", "flushing", "killed", "abandoned"):
         planned |= profiled(name, *JOB, name)
     return Runs(planned, tmp_path_factory.mktemp("busy", numbered=False))
@@ -101,8 +102,8 @@ def test_a_window_of_replays_has_its_layers_and_times(recorded):
 @pytest.mark.parametrize("release", CUPTIS)
 def test_another_releases_cupti_records_the_same(recorded, release):
     found, expected = (report_of(recorded, name) for name in (release, "window_graphed"))
-    for view in "layer", "kernel":
-        assert found.sums(view, "kernels") == expected.sums(view, "kernels")
+    assert found.sums("layer", "kernels") == expected.sums("layer", "kernels")
+    assert found.sums("kernel", "count") == expected.sums("kernel", "count")
     assert found.notes == expected.notes
 
 
@@ -134,6 +135,11 @@ def test_work_that_the_gpu_has_yet_to_run_is_waited_for(busy, name, kernels):
     assert_one_after_another(busy.folder / name)
 
 
+def test_a_thread_that_was_always_in_a_launch_before_the_window_is_recorded(busy):
+    found = report_of(busy, "blocked")
+    assert found.model["kernels"] == 40 and found.notes == ""
+
+
 def test_a_job_reads_its_own_layers_after_a_flush(busy):
     assert json.loads(busy.output("flushing"))[0]["kernels"] == 200
 
@@ -159,5 +165,6 @@ def test_two_nccl_ranks_give_one_report_that_names_a_slow_one(tmp_path, slow_ran
     found = report_of(runs, "ranks", "--steps=steady")
     print(runs.results["ranks"].stderr)
     assert len(list(tmp_path.glob("ranks/*"))) == 2 and found.model["exposed_comm_ns"] > 0
+    assert "still open" not in report_of(runs, "ranks", "--layers-from=NCCL").notes
     named = [str(row["rank"]) for row in found.ranks.values() if row["straggler"] == "yes"]
     assert named == ([] if slow_rank == "none" else [slow_rank])

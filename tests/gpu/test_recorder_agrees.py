@@ -23,13 +23,14 @@ def labels(tool, job):
 
 @pytest.fixture(scope="module")
 def fixed(tmp_path_factory):
-    """XLA chooses kernels by timing them, so all its processes are given one's choice."""
+    """XLA and Inductor choose kernels by timing them, so all processes are given one's choice."""
     folder = tmp_path_factory.mktemp("compiled", numbered=False)
     words = ["env", "XLA_PYTHON_CLIENT_PREALLOCATE=false", f"JAX_COMPILATION_CACHE_DIR={folder}"]
-    words += ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0"]
-    Runs({"jax": [[*words, sys.executable, *WITH_LONG_KERNELS["jax_cnn"], "2"]]}, folder).output(
-        "jax"
-    )
+    words += ["JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS=0", f"TORCHINDUCTOR_CACHE_DIR={folder}"]
+    job = [*words, sys.executable, EXAMPLES / "jobs.py"]
+    runs = Runs({name: [[*job, name, "2"]] for name in ("jax_cnn", "compiled")}, folder)
+    for name in runs.results:
+        runs.output(name)
     return words
 
 
