@@ -210,6 +210,7 @@ def test_work_that_never_ends_is_counted_and_given_no_time(preloaded, whole):
     preloaded("recorded", "never_waits", STANDIN_STALLED=1)
     found = whole()
     assert "30 GPU records were dropped" in found.notes and not found.model["gpu_ns"]
+    assert "30 launches have no kernel row" in found.notes
 
 
 def own_ranges(events):

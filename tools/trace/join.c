@@ -70,13 +70,14 @@ static void pass_over(struct join *join, const struct launch *launch)
         join->open_captures[process->index]++;
     else if (effect == API_ENDS_CAPTURE)
         end_capture(join, process, launch->start);
-    if (effect != API_LAUNCHES || launch->has_failed || join->open_captures[process->index] ||
-        !join->trace->has_gpu_time)
+    if (effect != API_LAUNCHES || launch->has_failed || join->open_captures[process->index])
+        return;
+    join->lost_launches[process->index]++;
+    if (!join->trace->has_gpu_time) /* host times are reported, and those are whole */
         return;
     struct step *step = steps_at(process, launch->start);
     if (step)
         step->lost_work = true;
-    join->lost_launches[process->index]++;
     spool_add(join->trace->launched, &(struct launched){*launch, {.activity = LOST_WORK}});
 }
 
