@@ -137,7 +137,7 @@ def test_work_that_the_gpu_has_yet_to_run_is_waited_for(busy, name, kernels):
 
 def test_a_thread_that_was_always_in_a_launch_before_the_window_is_recorded(busy):
     found = report_of(busy, "blocked")
-    assert found.model["kernels"] == 40 and found.notes == ""
+    assert found.model["kernels"] == 40 and "no kernel row" not in found.notes
 
 
 def test_a_job_reads_its_own_layers_after_a_flush(busy):

@@ -11,7 +11,7 @@ from side_by_side import EXAMPLES, HERE, Runs, kernels_in, report
 from workloads import JOBS
 
 # Under either tool, a short kernel can take a third longer in one process than in the next.
-COPIES = {"dense": 5, "compiled": 2, "jax_cnn": 2}
+COPIES = {"dense": 5, "compiled": 5, "jax_cnn": 5}
 STEPS, COMPARED = 30, "--steps=8-27"
 LONG_NS = 100_000
 TENSOR_METRIC = "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"
@@ -37,11 +37,12 @@ def fixed(tmp_path_factory):
 @pytest.fixture(scope="module")
 def timed(tmp_path_factory, fixed):
     folder = tmp_path_factory.mktemp("timed", numbered=False)
-    planned = {
+    tools = [["profile"], ["nsys", "--export=sqlite"]]
+    planned = {  # the tools alternate, so that a drift of the GPU's clocks falls on both
         label: (job, [*fixed, "nvtxauto", *tool, "--no-report", "-o", label, "--"])
         for job in JOBS
-        for tool in (["profile"], ["nsys", "--export=sqlite"])
-        for label in labels(tool[0], job)
+        for pair in zip(*(labels(tool[0], job) for tool in tools))
+        for tool, label in zip(tools, pair)
     }
     with turns.started(planned, folder) as jobs:
         jobs.step_all(2)
@@ -84,6 +85,7 @@ def test_each_layer_takes_the_time_that_nsys_says(timed, job):
     for row in set(large) - {row for row in large if row[1] in layers}:
         spread = max(theirs[row]) / min(theirs[row]) - 1
         print(f"  {row[2]} outside layers: {apart[row]:.1%}; nsys's own runs span {spread:.1%}")
+        print(f"    ours {ours[row]}, nsys's {theirs[row]}")
         assert apart[row] <= 0.05 + spread
 
 
