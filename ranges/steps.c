@@ -192,6 +192,8 @@ void steps_change(const struct job *job, struct presence *presence, struct step_
             serial++;
         }
         settle(job, presence);
+    } else if (!steps.is_finished) {
+        window_rest_recorder(presence); /* an evaluation may be all that follows the window */
     }
     presence_open_gate();
 }

@@ -20,8 +20,8 @@ void window_step_begins(int64_t step);
 /* Just before that, when they do. */
 void window_numbers_start_again(void);
 
-/* Just after it. Outside the window, has our recorder switch CUPTI's records off. False until that
- * is done, which can take several steps. */
+/* Where a step begins, or would. Outside the window, has our recorder switch CUPTI's records off.
+ * False until that is done, which can take several steps. */
 bool window_rest_recorder(const struct presence *presence);
 
 /* Before the first call of a graph capture, whose ranges name the replays. */

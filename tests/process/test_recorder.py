@@ -125,6 +125,14 @@ def test_records_are_not_switched_off_amid_a_launch_before_the_window(preloaded,
     assert whole().sums("layer") == two_layers(1)
 
 
+def test_a_launch_that_is_under_way_at_the_windows_end_keeps_its_time(preloaded, whole):
+    slow = {"STANDIN_CALL_MS": 50, "STANDIN_LAG_MS": 200}
+    preloaded("recorded", "launches_aside", NVTXAUTO_STEPS="2", **slow)
+    found = whole()
+    assert found.sums("kernel").get("aside", 1000) == 1000  # a busy host may start it too late
+    assert found.notes == ""
+
+
 def test_a_file_does_not_grow_outside_the_window(preloaded, tmp_path):
     preloaded(*JOB, STEPS=5000, NVTXAUTO_STEPS="2500", STANDIN_SLOWDOWN=0)
     assert files_in(tmp_path / "out")[0].stat().st_size < 64 << 10

@@ -69,6 +69,26 @@ static void copies_and_trains(void)
     train(5);
 }
 
+static void *launch_one(void *unused)
+{
+    launch("aside");
+    return unused;
+}
+
+/* With slow calls, step 3 begins amid another thread's launch. */
+static void launches_aside(void)
+{
+    pthread_t thread;
+
+    train(3);
+    nvtxauto_flush();
+    EXPECT(!pthread_create(&thread, NULL, launch_one, NULL));
+    usleep(10000);
+    nvtxauto_step();
+    pthread_join(thread, NULL);
+    train(2);
+}
+
 /* As when a large model is loaded. */
 static void many_early_copies(void)
 {
@@ -172,6 +192,7 @@ static void keeps_errno(void)
 }
 
 SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(one_launch), SCENARIO(waits_halfway),
-          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(copies_and_trains),
-          SCENARIO(many_early_copies), SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
-          SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))
+          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(launches_aside),
+          SCENARIO(copies_and_trains), SCENARIO(many_early_copies), SCENARIO(replays),
+          SCENARIO(many_threads), SCENARIO(workers), SCENARIO(forks_before_the_gpu),
+          SCENARIO(changes_directory), SCENARIO(keeps_errno))

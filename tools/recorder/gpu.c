@@ -30,6 +30,7 @@ static CUpti_SubscriberHandle subscriber;
 static atomic_bool is_on;
 static bool is_child;
 static _Atomic uint64_t last_wanted_buffer;
+static atomic_bool may_want_later_buffer; /* for a launch that was under way at the pause */
 
 bool gpu_is_calling_cupti(void)
 {
@@ -171,13 +172,19 @@ void gpu_follow_session(void)
     if (keeps_nothing)
         gpu_work_keep_from(0, false);
     last_wanted_buffer = keeps_nothing ? 0 : gpu_work_newest_buffer();
+    may_want_later_buffer = !keeps_nothing;
     if (!take_lock())
         return;
     if (state == ATTACHED)
         switch_unless_paused();
     drop_lock();
-    if (keeps_nothing) /* other threads are waiting for the start */
+    if (keeps_nothing) /* other threads' launches are waiting for the start */
         gpu_rest();
+}
+
+static bool awaits_wanted_work(void)
+{
+    return gpu_work_awaits_buffer_up_to(last_wanted_buffer);
 }
 
 /* Switching off gives all work that CUPTI has yet to hand over that moment as its end. And if a
@@ -186,13 +193,21 @@ bool gpu_rest(void)
 {
     if (!is_on || is_child)
         return true;
-    if (session.captures > 0 || gpu_work_awaits_buffer_up_to(last_wanted_buffer) ||
-        !take_lock_within(0))
+    if (atomic_exchange(&may_want_later_buffer, false))
+        last_wanted_buffer = gpu_work_newest_buffer();
+    if (session.captures > 0 || !take_lock_within(0))
         return false;
-    if (state == ATTACHED)
+    if (state == ATTACHED && awaits_wanted_work())
+        cupti.ActivityFlushAll(0);
+    if (state == ATTACHED && !awaits_wanted_work())
         switch_records(false);
     drop_lock();
-    return true;
+    return !is_on;
+}
+
+bool gpu_runs_wanted_work(void)
+{
+    return is_on && (!session.is_paused || awaits_wanted_work());
 }
 
 bool gpu_is_recording(void)

@@ -17,6 +17,9 @@ void gpu_follow_session(void);
  * caught up. */
 bool gpu_rest(void);
 
+/* It does so in a pause until it has caught up. */
+bool gpu_runs_wanted_work(void);
+
 /* It stays so in a pause, until gpu_rest. */
 bool gpu_is_recording(void);
 

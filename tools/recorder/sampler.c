@@ -68,7 +68,7 @@ static bool is_over(void)
 
 static bool is_due(void)
 {
-    return gpu_is_recording() && !is_over();
+    return gpu_runs_wanted_work() && !is_over();
 }
 
 static CUptiResult sample_while_keeping_up(struct sampler *sampler, struct pm_sampling *sampling)
