@@ -74,8 +74,8 @@ def test_warm_up_does_not_skew_per_step_figures(report, on_trace, slow_steps, st
     assert found.layers["fc"]["step_gpu_ns"] == 201_000
     assert picked(found.model, "count mean_ns median_ns step_gpu_ns") == [10, *[604_000] * 3]
     assert found.model["gpu_ns"] == 10 * 604_000 + len(slow_steps) * 3 * 8_800_000
-    share = {0: None, 1: "81.4%", 2: "89.7%"}[len(slow_steps)]
-    assert f"{share} of the GPU time is set-up" in found.notes if share else found.notes == ""
+    said = f"of the GPU time is outside steps {steady}, as set-up and warm-up are"
+    assert said in found.notes if slow_steps else found.notes == ""
     table = on_trace("report", made).stdout
     assert table.startswith("Slowest layer: 'fc' (601 us a step, 99.5% of GPU time)\n")
     assert f"outside steps {steady} is left out" in table
@@ -330,9 +330,26 @@ def test_a_range_across_a_steps_start_counts_once(report, steps, count, before, 
             made.kernel(SMALL, 7000)
     found = report(made, "--layers-from=default", f"--steps={steps}")
     forward, loop = found.layers["forward"], found.layers["loop"]
-    assert picked(forward, "count mean_ns median_ns") == [count, before + after, before + after]
+    has_whole_run = count > 1 or not (before and after)
+    assert picked(forward, "count mean_ns") == [count, before + after]
+    assert forward["median_ns"] == (before + after if has_whole_run else None)
     assert forward["host_ns"] == pytest.approx(count * 10**6, rel=0.01)
     assert picked(loop, "count gpu_ns host_ns") == [1, 7000 * count, found.model["host_ns"]]
+
+
+@pytest.mark.parametrize(
+    ("steps", "figures"), [("0-1", [1, 2000, 2000, None]), ("0-4", [2, 5000, 4000, 4000])]
+)
+def test_a_long_range_has_only_the_chosen_steps_time(report, steps, figures):
+    made = MadeTrace()
+    for epoch in range(2):
+        with made.range("epoch"):
+            for number in range(4 * epoch, 4 * epoch + 4):
+                with made.step(number):
+                    made.kernel(SMALL, 1000)
+    made.rows["CUPTI_ACTIVITY_KIND_KERNEL"].pop()
+    row = report(made, "--layers-from=default", f"--steps={steps}").layers["epoch"]
+    assert picked(row, "count gpu_ns mean_ns median_ns") == figures
 
 
 def test_ranges_that_are_never_popped_do_not_nest_without_end(report):

@@ -42,7 +42,7 @@ static void add_steps(struct tally *tally)
     }
 }
 
-static void run_at_least_once(struct row *row)
+static void run_once_if_no_steps(struct row *row)
 {
     if (!row->sums.count) {
         row->sums.count = 1;
@@ -56,12 +56,12 @@ static void add_up_model(struct report *report)
         struct figures work = (*rank)->sums;
         work.count = work.host_ranges = work.host_ns = 0; /* the model has those from the steps */
         figures_add(&report->model->sums, &work);
-        run_at_least_once(*rank);
+        run_once_if_no_steps(*rank);
         const char *job_name = (*rank)->process->job_name;
         if (job_name && *job_name)
             report->model->name = job_name;
     }
-    run_at_least_once(report->model);
+    run_once_if_no_steps(report->model);
 }
 
 #define ROW(pointer) (*(struct row *const *)(pointer))
@@ -96,8 +96,8 @@ static void finish_tables(struct report *report)
         size_t kept = 0;
         VECTOR_EACH (each, *table) {
             struct row *row = *each;
-            if (view == VIEW_LAYER && row->sums.gpu_ns) /* each run may have begun earlier */
-                run_at_least_once(row);
+            if (view == VIEW_LAYER && row->sums.gpu_ns && !row->sums.count)
+                row->sums.count = 1; /* its run began before the selected steps */
             row->median_ns = median(&row->runs);
             free(row->runs.items);
             row->runs = (struct samples){0};
@@ -187,14 +187,16 @@ static void note_unowned_time(struct tally *tally)
 static void note_large_set_up(const struct report *report)
 {
     const struct row *model = report->model;
-    double in_steps =
+    double if_all_were_steady =
         report_per_step(report, model->sums.averaged_gpu_ns) * (double)model->sums.count;
-    double beyond = (double)model->sums.gpu_ns - in_steps;
+    int64_t outside_ns = model->sums.gpu_ns - model->sums.averaged_gpu_ns;
 
-    if (report->trace->selects_all && beyond > in_steps)
+    if (report->trace->selects_all && (double)model->sums.gpu_ns > 2 * if_all_were_steady)
         trace_note(report->trace,
-                   "%s of the GPU time is set-up and warm-up; --steps steady leaves that out",
-                   percent_words(report_share(report, (int64_t)beyond)).text);
+                   "%s of the GPU time is outside %s, as set-up and warm-up are; --steps steady "
+                   "leaves it out",
+                   percent_words(report_share(report, outside_ns)).text,
+                   steps_name(report->trace, true));
 }
 
 static void note_doubtful_rates(const struct tally *tally)

@@ -10,7 +10,8 @@ struct place {
 struct group_run {
     struct place place;
     struct group_run *layer; /* the innermost at or around it, or NULL */
-    int64_t gpu_ns;          /* in steps that were not selected too */
+    int64_t gpu_ns;
+    bool is_partial; /* some of its own work is in steps that were not selected */
     /* Someone else's range can lie across steps. It counts in that of its first GPU work. */
     enum { NO_WORK, FIRST_IS_SELECTED, FIRST_IS_LEFT_OUT } work;
 };
@@ -84,7 +85,8 @@ void groups_close(struct tally *tally, const struct frame *frame)
     if (frame->lost_work) {
         sums->cut_runs += is_new;
         sums->cut_ns += run->gpu_ns;
-    } else if (row && tally_keeps_runs(tally, VIEW_LAYER) && !tally->request.medians_are_steps)
+    } else if (row && !run->is_partial && tally_keeps_runs(tally, VIEW_LAYER) &&
+               !tally->request.medians_are_steps)
         runs_extend(tally, row, frame->range.thread, NULL, is_new, run->gpu_ns);
 }
 
@@ -95,6 +97,8 @@ void groups_add_work(struct scope scope, int64_t gpu_ns, bool is_selected)
     for (const struct frame *frame = scope.group; frame && !(run = frame->state)->work;
          frame = frame->outer)
         run->work = is_selected ? FIRST_IS_SELECTED : FIRST_IS_LEFT_OUT;
-    if (layer)
+    if (layer && is_selected)
         layer->gpu_ns += gpu_ns;
+    else if (layer)
+        layer->is_partial = true;
 }
