@@ -5,6 +5,7 @@ import json
 import os
 import signal
 import sys
+import threading
 import time
 
 import jobs
@@ -49,6 +50,33 @@ def blocked():
         for _ in range(10):
             torch.cuda._sleep(1_500_000)
     torch.cuda.synchronize()
+
+
+def copying():
+    """Step 0 begins while another thread waits inside a copy. That one launches in step 2."""
+    source, target = (torch.empty(1 << 31, dtype=torch.uint8, device="cuda") for _ in range(2))
+    queue_is_full, has_begun = threading.Event(), threading.Event()
+    step = ctypes.CDLL(None).nvtxauto_v1_step
+
+    def copy_and_launch():
+        for _ in range(1200):
+            target.copy_(source)
+        queue_is_full.set()
+        while not has_begun.is_set():
+            target.copy_(source)
+        step()
+        step()
+        for _ in range(10):
+            torch.cuda._sleep(1000)
+        torch.cuda.synchronize()
+
+    thread = threading.Thread(target=copy_and_launch)
+    thread.start()
+    queue_is_full.wait()
+    time.sleep(0.05)
+    step()
+    has_begun.set()
+    thread.join()
 
 
 def flushing():

@@ -51,6 +51,7 @@ def recorded(tmp_path_factory):
 def busy(tmp_path_factory):
     planned = profiled("window", *JOB, "behind", "60", options=["--steps=8-11"])
     planned |= profiled("blocked", *JOB, "blocked", options=["--steps=290-293"])
+    planned |= profiled("copying", *JOB, "copying", options=["--steps=2"])
     for name in ("behind", "flushing", "killed", "abandoned"):
         planned |= profiled(name, *JOB, name)
     return Runs(planned, tmp_path_factory.mktemp("busy", numbered=False))
@@ -135,9 +136,10 @@ def test_work_that_the_gpu_has_yet_to_run_is_waited_for(busy, name, kernels):
     assert_one_after_another(busy.folder / name)
 
 
-def test_a_thread_that_was_always_in_a_launch_before_the_window_is_recorded(busy):
-    found = report_of(busy, "blocked")
-    assert found.model["kernels"] == 40 and "no kernel row" not in found.notes
+@pytest.mark.parametrize(("name", "kernels"), [("blocked", 40), ("copying", 10)])
+def test_a_thread_that_was_always_in_a_call_before_the_window_is_recorded(busy, name, kernels):
+    found = report_of(busy, name)
+    assert found.model["kernels"] == kernels and "no kernel row" not in found.notes
 
 
 def test_a_job_reads_its_own_layers_after_a_flush(busy):

@@ -125,6 +125,12 @@ def test_records_are_not_switched_off_amid_a_launch_before_the_window(preloaded,
     assert whole().sums("layer") == two_layers(1)
 
 
+def test_records_are_not_switched_off_amid_another_threads_copy(preloaded, whole):
+    preloaded("recorded", "copies_aside", NVTXAUTO_STEPS="2", STANDIN_CALL_MS=100)
+    found = whole()
+    assert (found.sums("kernel")["aside"], found.notes) == (1000, "")
+
+
 def test_a_launch_that_is_under_way_at_the_windows_end_keeps_its_time(preloaded, whole):
     slow = {"STANDIN_CALL_MS": 50, "STANDIN_LAG_MS": 200}
     preloaded("recorded", "launches_aside", NVTXAUTO_STEPS="2", **slow)

@@ -1,4 +1,5 @@
 /* Jobs that go on after the last call that gets a range. */
+#include <cuda.h>
 #include <dlfcn.h>
 #include <execinfo.h>
 #include <pthread.h>
@@ -52,6 +53,7 @@ static void until_unhooked(void)
 {
     do {
         nvtxauto_step();
+        EXPECT(!cuMemsetD8(0, 0, 32));
         standin_during_gemm(note_if_hooked);
         EXPECT(!gemm(64));
     } while (is_hooked);

@@ -89,6 +89,31 @@ static void launches_aside(void)
     train(2);
 }
 
+static pthread_barrier_t in_step_2;
+
+static void *copy_and_later_launch(void *unused)
+{
+    char host[16];
+
+    EXPECT(!cudaMemcpy(host, NULL, sizeof host, cudaMemcpyDeviceToHost));
+    pthread_barrier_wait(&in_step_2);
+    return launch_one(unused);
+}
+
+/* With slow calls, step 0 begins amid another thread's copy. */
+static void copies_aside(void)
+{
+    pthread_t thread;
+
+    EXPECT(!cuInit(0));
+    pthread_barrier_init(&in_step_2, NULL, 2);
+    EXPECT(!pthread_create(&thread, NULL, copy_and_later_launch, NULL));
+    usleep(20000);
+    train(3);
+    pthread_barrier_wait(&in_step_2);
+    pthread_join(thread, NULL);
+}
+
 /* As when a large model is loaded. */
 static void many_early_copies(void)
 {
@@ -193,6 +218,6 @@ static void keeps_errno(void)
 
 SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(one_launch), SCENARIO(waits_halfway),
           SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(launches_aside),
-          SCENARIO(copies_and_trains), SCENARIO(many_early_copies), SCENARIO(replays),
-          SCENARIO(many_threads), SCENARIO(workers), SCENARIO(forks_before_the_gpu),
-          SCENARIO(changes_directory), SCENARIO(keeps_errno))
+          SCENARIO(copies_aside), SCENARIO(copies_and_trains), SCENARIO(many_early_copies),
+          SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
+          SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))

@@ -188,7 +188,7 @@ static bool awaits_wanted_work(void)
 }
 
 /* Switching off gives all work that CUPTI has yet to hand over that moment as its end. And if a
- * thread is in a launch just then, CUPTI never records its kernels again, for anyone. */
+ * thread is in a launch or a copy just then, CUPTI never records its kernels again, for anyone. */
 bool gpu_rest(void)
 {
     if (!is_on || is_child)
@@ -199,7 +199,7 @@ bool gpu_rest(void)
         return false;
     if (state == ATTACHED && awaits_wanted_work())
         cupti.ActivityFlushAll(0);
-    if (state == ATTACHED && !awaits_wanted_work())
+    if (state == ATTACHED && !awaits_wanted_work() && !gpu_calls_are_copying())
         switch_records(false);
     drop_lock();
     return !is_on;

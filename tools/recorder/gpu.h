@@ -14,7 +14,7 @@ void gpu_start(void);
 void gpu_follow_session(void);
 
 /* Switches GPU records off in a pause, while no thread is in a launch. False until the GPU has
- * caught up. */
+ * caught up, and while a thread is in a copy. */
 bool gpu_rest(void);
 
 /* It does so in a pause until it has caught up. */

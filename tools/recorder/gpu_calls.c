@@ -13,7 +13,18 @@
 /* Calls are chosen by name, so that those of a later CUDA are not missed. */
 enum { MAX_CALLBACK_ID = 2048 };
 
-static enum call_kind { IGNORED, STARTS_WORK, BEGINS_CAPTURE, ENDS_CAPTURE } kinds[MAX_CALLBACK_ID];
+enum call_kind { IGNORED, LAUNCHES, COPIES_OR_SETS, BEGINS_CAPTURE, ENDS_CAPTURE };
+
+static enum call_kind kinds[MAX_CALLBACK_ID];
+static atomic_int copies_under_way;
+
+/* In place of a call's start. It is unseen if callbacks were switched on while the call ran. */
+enum { START_UNSEEN = 0, START_IN_PAUSE = -1 };
+
+static bool starts_work(CUpti_CallbackId id)
+{
+    return kinds[id] == LAUNCHES || kinds[id] == COPIES_OR_SETS;
+}
 
 static enum call_kind kind_of(const char *name)
 {
@@ -21,12 +32,9 @@ static enum call_kind kind_of(const char *name)
         const char *pattern;
         enum call_kind kind;
     } known[] = {
-        {"cuLaunchHostFunc*", IGNORED},
-        {"cuLaunch*", STARTS_WORK},
-        {"cuGraphLaunch*", STARTS_WORK},
-        {"cuMemcpy*", STARTS_WORK},
-        {"cuMemset*", STARTS_WORK},
-        {"cuStreamBeginCapture*", BEGINS_CAPTURE},
+        {"cuLaunchHostFunc*", IGNORED},        {"cuLaunch*", LAUNCHES},
+        {"cuGraphLaunch*", LAUNCHES},          {"cuMemcpy*", COPIES_OR_SETS},
+        {"cuMemset*", COPIES_OR_SETS},         {"cuStreamBeginCapture*", BEGINS_CAPTURE},
         {"cuStreamEndCapture*", ENDS_CAPTURE},
     };
 
@@ -40,25 +48,29 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     if (call->callbackSite == CUPTI_API_ENTER) {
         bool is_paused = session.is_paused;
+        if (kinds[id] == COPIES_OR_SETS)
+            copies_under_way++;
         gpu_work_keep_from(call->correlationId, !is_paused);
-        *call->correlationData = is_paused && kinds[id] == STARTS_WORK ? 0 : (uint64_t)clock_now();
+        *call->correlationData =
+            (uint64_t)(is_paused && starts_work(id) ? START_IN_PAUSE : clock_now());
         return;
     }
     const CUresult *result = call->functionReturnValue;
     bool has_failed = result && *result != CUDA_SUCCESS;
     int64_t start = (int64_t)*call->correlationData;
 
+    if (kinds[id] == COPIES_OR_SETS && start != START_UNSEEN)
+        copies_under_way--;
     /* A capture that went wrong ends too, with an error. */
     if (kinds[id] == ENDS_CAPTURE && session.captures > 0)
         session.captures--;
     else if (kinds[id] == BEGINS_CAPTURE && !has_failed)
         session.captures++;
-    else if (kinds[id] == STARTS_WORK)
+    else if (starts_work(id))
         devices_note_context(call->context);
     else
         return;
-    /* It has no start in a pause, or if callbacks were switched on while it ran. */
-    if (start > 0)
+    if (start != START_UNSEEN && start != START_IN_PAUSE)
         host_launch(id, call->correlationId, start, has_failed);
 }
 
@@ -107,7 +119,7 @@ CUptiResult gpu_calls_subscribe(CUpti_SubscriberHandle *subscriber)
         kinds[id] = kind_of(name);
         if (kinds[id] != IGNORED)
             streams_add_shared(STREAM_NAMES, &head, sizeof head, name);
-        if (kinds[id] > STARTS_WORK)
+        if (kinds[id] == BEGINS_CAPTURE || kinds[id] == ENDS_CAPTURE)
             cupti.EnableCallback(true, *subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
     }
     return result;
@@ -115,7 +127,14 @@ CUptiResult gpu_calls_subscribe(CUpti_SubscriberHandle *subscriber)
 
 void gpu_calls_watch_launches(CUpti_SubscriberHandle subscriber, bool is_on)
 {
+    if (is_on)
+        copies_under_way = 0; /* one may have ended while callbacks were off */
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++)
-        if (kinds[id] == STARTS_WORK)
+        if (starts_work(id))
             cupti.EnableCallback(is_on, subscriber, CUPTI_CB_DOMAIN_DRIVER_API, id);
+}
+
+bool gpu_calls_are_copying(void)
+{
+    return copies_under_way > 0;
 }

@@ -9,3 +9,6 @@
 
 CUptiResult gpu_calls_subscribe(CUpti_SubscriberHandle *subscriber);
 void gpu_calls_watch_launches(CUpti_SubscriberHandle subscriber, bool is_on);
+
+/* Whether any thread is in a copy or a memset, which the preload does not see. */
+bool gpu_calls_are_copying(void);
