@@ -58,15 +58,32 @@ def test_an_empty_folder_is_refused(on_trace, tmp_path):
     assert "no recording" in only_line(on_trace("report", "out", status=2).stderr)
 
 
+def unpack_stored(name, folder):
+    stored = (ROOT / f"tests/data/{name}.nvtxauto.xz").read_bytes()
+    (folder / "stored").write_bytes(lzma.decompress(stored))
+
+
 def test_a_stored_file_of_version_1_opens_whole(whole, exported, tmp_path):
     """Ten steps of JOB on the stand-ins, with counters and STANDIN_SLOWDOWN=400."""
-    stored = lzma.decompress((ROOT / "tests/data/version-1.nvtxauto.xz").read_bytes())
-    (tmp_path / "stored").write_bytes(stored)
+    unpack_stored("version-1", tmp_path)
     found = whole("stored")
     assert found.sums("layer") == {name: 400 * ns for name, ns in two_layers(10).items()}
     assert found.layers["first"]["tc_active"] == pytest.approx(0.6, abs=0.03)
     assert found.notes == ""
     assert Counter(event["kind"] for event in exported("stored")) == {"range": 71, "kernel": 30}
+
+
+def test_a_stored_file_of_version_1_from_a_gpu_opens_whole(whole, exported, tmp_path):
+    """`nvtxauto profile --counters -- python examples/jobs.py dense 10`"""
+    unpack_stored("version-1-h200", tmp_path)
+    found = whole("stored")
+    assert found.whole["gpu"]["name"] == "NVIDIA H200" and found.notes == ""
+    assert found.model["gpu_ns"] == 2_134_554
+    assert found.model["flops"] == 10 * 1_413_873_664  # as torch.utils.flop_counter has a step
+    assert found.model["tc_share"] == 0 and found.model["tc_active"] < 0.001
+    assert (found.advice[0]["layer"], found.advice[0]["cause"]) == ("2", "tf32_off")
+    kinds = Counter(event["kind"] for event in exported("stored"))
+    assert kinds == {"range": 919, "kernel": 532, "memset": 40, "copy": 30}
 
 
 def test_a_later_version_asks_for_an_upgrade(file, on_trace):
