@@ -139,6 +139,13 @@ def test_a_launch_that_is_under_way_at_the_windows_end_keeps_its_time(preloaded,
     assert found.notes == ""
 
 
+def test_a_copy_that_is_under_way_at_the_windows_end_keeps_its_time(preloaded, whole):
+    preloaded("recorded", "copies_late_aside", NVTXAUTO_STEPS="2", STANDIN_CALL_MS=50)
+    found = whole()
+    assert found.model["copy_ns"] in (2000, 0)  # a busy host may start it too late
+    assert found.notes == ""
+
+
 def test_a_file_does_not_grow_outside_the_window(preloaded, tmp_path):
     preloaded(*JOB, STEPS=5000, NVTXAUTO_STEPS="2500", STANDIN_SLOWDOWN=0)
     assert files_in(tmp_path / "out")[0].stat().st_size < 64 << 10

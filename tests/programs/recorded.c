@@ -75,27 +75,43 @@ static void *launch_one(void *unused)
     return unused;
 }
 
-/* With slow calls, step 3 begins amid another thread's launch. */
-static void launches_aside(void)
+static void *copy_one(void *unused)
+{
+    char host[16];
+
+    EXPECT(!cudaMemcpy(host, NULL, sizeof host, cudaMemcpyDeviceToHost));
+    return unused;
+}
+
+/* With slow calls, step 3 begins amid another thread's call. */
+static void begin_step_3_amid(void *(*call)(void *))
 {
     pthread_t thread;
 
     train(3);
     nvtxauto_flush();
-    EXPECT(!pthread_create(&thread, NULL, launch_one, NULL));
+    EXPECT(!pthread_create(&thread, NULL, call, NULL));
     usleep(10000);
     nvtxauto_step();
     pthread_join(thread, NULL);
     train(2);
 }
 
+static void launches_aside(void)
+{
+    begin_step_3_amid(launch_one);
+}
+
+static void copies_late_aside(void)
+{
+    begin_step_3_amid(copy_one);
+}
+
 static pthread_barrier_t in_step_2;
 
 static void *copy_and_later_launch(void *unused)
 {
-    char host[16];
-
-    EXPECT(!cudaMemcpy(host, NULL, sizeof host, cudaMemcpyDeviceToHost));
+    copy_one(NULL);
     pthread_barrier_wait(&in_step_2);
     return launch_one(unused);
 }
@@ -218,6 +234,6 @@ static void keeps_errno(void)
 
 SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(one_launch), SCENARIO(waits_halfway),
           SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(launches_aside),
-          SCENARIO(copies_aside), SCENARIO(copies_and_trains), SCENARIO(many_early_copies),
-          SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
+          SCENARIO(copies_aside), SCENARIO(copies_late_aside), SCENARIO(copies_and_trains),
+          SCENARIO(many_early_copies), SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
           SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))

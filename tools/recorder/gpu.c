@@ -193,6 +193,8 @@ bool gpu_rest(void)
 {
     if (!is_on || is_child)
         return true;
+    if (gpu_calls_are_copying()) /* its record may be wanted, and in no buffer yet */
+        return false;
     if (atomic_exchange(&may_want_later_buffer, false))
         last_wanted_buffer = gpu_work_newest_buffer();
     if (session.captures > 0 || !take_lock_within(0))

@@ -44,6 +44,15 @@ static enum call_kind kind_of(const char *name)
     return IGNORED;
 }
 
+/* A copy may have begun before the count was reset. */
+static void note_end_of_copy(void)
+{
+    int count = copies_under_way;
+
+    while (count > 0 && !atomic_compare_exchange_weak(&copies_under_way, &count, count - 1))
+        continue;
+}
+
 static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
 {
     if (call->callbackSite == CUPTI_API_ENTER) {
@@ -60,7 +69,7 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
     int64_t start = (int64_t)*call->correlationData;
 
     if (kinds[id] == COPIES_OR_SETS && start != START_UNSEEN)
-        copies_under_way--;
+        note_end_of_copy();
     /* A capture that went wrong ends too, with an error. */
     if (kinds[id] == ENDS_CAPTURE && session.captures > 0)
         session.captures--;
