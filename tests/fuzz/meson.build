@@ -9,7 +9,8 @@ fuzz_targets = {
     'sources': [
       'sweep.c',
       'mutate_words.c',
-      files('../../tools/cli.c', '../../tools/nsys_find.c', '../../tools/programs.c'),
+      files('../../tools/cli.c', '../../tools/data_file.c'),
+      files('../../tools/nsys_find.c', '../../tools/programs.c'),
       base_sources,
       export_sources,
       report_sources,
