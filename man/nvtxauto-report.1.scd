@@ -36,6 +36,7 @@ The project's docs/reports.md defines the figures.
 	*20-25*, *20* or *20-* counts only what those steps launched. *steady* leaves out warm-up and all that is in
 	no step, unless there are no steps. *all* leaves out nothing. The default is *all* for *export*, for a report in
 	CSV or JSON, and for the table of steps. Otherwise it is *steady*. Where step numbers start again, the last run that has them is taken.
+	Except in *export*, chosen steps that are unfinished or lack kernels are left out, unless none would remain.
 
 *--layers-from* _DOMAIN_
 	The ranges of that NVTX domain are the layers: *TensorRT*, *TSL* for XLA, *default* for ranges with no domain,
@@ -130,7 +131,7 @@ _PREFIX_/share/nvtxauto/kernel-families.txt
 
 # EXIT STATUS
 
-0, also for a partial answer. 1 if *diff* is over its threshold. 2 for bad usage, a trace that cannot be read or
+0, also for a partial answer. 1 if *diff* is over its threshold. 2 for bad usage, a trace that cannot be read, steps with no GPU time to compare, or
 an output that cannot be written. 127 if a .nsys-rep needs nsys and there is none.
 
 # EXAMPLES

@@ -63,6 +63,7 @@ class RandomTrace:
 
     def __init__(self, dice):
         self.dice, self.made, self.ran = dice, MadeTrace(), []
+        self.steps, self.partial = set(), set()
         for rank in range(dice.randint(1, 3)):
             self.made.process(100 + rank, rank)
             outside = {"rank": f"rank {rank}", "step": "(no step)"}
@@ -73,6 +74,10 @@ class RandomTrace:
                     self.kernel(outside | {"step": f"step {number}"})
                     for self.made.tid in dice.choices([1, 2, 3], k=3):
                         self.fill(outside | {"step": f"step {number}"}, 0)
+                    self.steps.add((f"rank {rank}", f"step {number}"))
+                    if dice.random() < 0.3:
+                        self.made.api("cudaLaunchKernel_v7000")  # whose kernel is lost
+                        self.partial.add((f"rank {rank}", f"step {number}"))
 
     def kernel(self, place, is_recorded=True):
         name, ns = self.dice.choice([TENSOR, PLAIN, SMALL, OPAQUE]), self.dice.randint(1, 9999)
@@ -86,8 +91,10 @@ class RandomTrace:
     def graph(self, place):
         """Its kernels are those of the layer that they were captured in."""
         times = [self.dice.randint(1, 999) for _ in range(self.dice.randint(1, 3))]
+        self.made.api("cudaStreamBeginCapture_v10000")
         with self.made.layer("captured"), self.made.call("other capturedCall"):
             nodes = [self.made.capture(SMALL, ns) for ns in times]
+        self.made.api("cudaStreamEndCapture_v10000")
         instance = self.made.instantiate(nodes)
         for _ in range(self.dice.randrange(3)):
             self.made.replay(instance)
@@ -120,23 +127,28 @@ class RandomTrace:
         for move in self.dice.choices(moves, k=self.dice.randrange(5)):
             move(place)
 
-    def sums(self, view, steps=None):
-        sums = Counter()
-        for ns, place in self.ran:
-            sums[place[view]] += ns if not steps or place["step"] in steps else 0
-        return +sums
+    def ran_in(self, names):
+        chosen = {step for step in self.steps if step[1] in names}
+        kept = chosen - self.partial or chosen
+        return [(ns, place) for ns, place in self.ran if (place["rank"], place["step"]) in kept]
+
+
+def sums(ran, view):
+    found = Counter()
+    for ns, place in ran:
+        found[place[view]] += ns
+    return found
 
 
 @pytest.mark.parametrize("seed", SEEDS)
 def test_each_kernel_of_a_trace_is_in_its_one_row_of_each_view(report, on_trace, tmp_path, seed):
     trace = RandomTrace(random.Random(seed))
     path = trace.made.write(tmp_path / "made.sqlite")
-    for option, steps in [("--steps=all", None), ("--steps=0-1", ["step 0", "step 1"])]:
-        found = report(path, option)
-        times = [ns for ns, place in trace.ran if not steps or place["step"] in steps]
-        check_views(found, [len(times), sum(times)])
+    for steps, ran in [("all", trace.ran), ("0-1", trace.ran_in(["step 0", "step 1"]))]:
+        found = report(path, f"--steps={steps}")
+        check_views(found, [len(ran), sum(ns for ns, _ in ran)])
         for view in ["layer", "call", "step", "rank"]:
-            assert +Counter(found.sums(view)) == trace.sums(view, steps), view
+            assert +Counter(found.sums(view)) == sums(ran, view), view
 
     steady = report(path, "--steps=steady")
     check_views(steady, totals(steady.tables["model"]))

@@ -26,6 +26,12 @@ double row_mean_ns(const struct report *report, enum view view, const struct row
                                        : NAN;
 }
 
+double row_step_idle_ns(const struct report *report, const struct row *row)
+{
+    return known_if(report->trace->has_gpu_time && !row->has_averaged_lost_work,
+                    ratio(row->averaged_idle_ns, row->averaged_ended_steps));
+}
+
 static void add_identity(struct record *record, enum view view, const struct row *row)
 {
     switch (view) {
@@ -73,8 +79,7 @@ static void add_times(struct record *record, const struct report *report, enum v
     if (is_made_of_steps(view)) {
         record_number(record, "step_host_ns",
                       ratio(row->averaged_host_ns, row->averaged_ended_steps));
-        record_number(record, "step_idle_ns",
-                      known_if(has_gpu, ratio(row->averaged_idle_ns, row->averaged_ended_steps)));
+        record_number(record, "step_idle_ns", row_step_idle_ns(report, row));
     }
 }
 

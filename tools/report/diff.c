@@ -38,7 +38,13 @@ static const struct report *report_of(struct trace_options options, size_t side)
     struct trace *trace = trace_load(&options, false);
     if (!trace->has_gpu_time)
         fail(EXIT_TROUBLE, "%s has no GPU time to compare", *options.paths);
-    return report_make(trace, (struct report_request){0});
+    const struct report *report = report_make(trace, (struct report_request){0});
+    if (!report->model->sums.gpu_ns && !trace->selects_all) { /* it would pass for faster */
+        trace_warn_of_notes(trace);
+        fail(EXIT_TROUBLE, "%s has no GPU time to compare in %s", *options.paths,
+             steps_name(trace, true));
+    }
+    return report;
 }
 
 int diff_main(int argc, char **argv)

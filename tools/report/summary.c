@@ -1,4 +1,5 @@
 /* The sentences that the table and the HTML page lead and end with. */
+#include "tools/report/columns.h"
 #include "tools/report/words.h"
 #include "tools/trace/steps.h"
 
@@ -65,14 +66,15 @@ static char *step_times(const struct report *report)
 {
     const struct row *model = report->model;
     double host_ns = ratio(model->averaged_host_ns, model->averaged_ended_steps);
-    double idle_ns = ratio(model->averaged_idle_ns, model->averaged_ended_steps);
+    double idle_ns = row_step_idle_ns(report, model);
     char *steps = steps_name(report->trace, true);
 
     if (!report->trace->has_gpu_time)
         return formatted("A step: %s on the host (%s)", duration_words(host_ns).text, steps);
     return formatted("A step: %s of kernels, %s on the host, GPU idle %s (%s)",
                      duration_words(report_per_step(report, model->sums.averaged_gpu_ns)).text,
-                     duration_words(host_ns).text, duration_words(idle_ns).text, steps);
+                     duration_words(host_ns).text,
+                     isnan(idle_ns) ? "unknown" : duration_words(idle_ns).text, steps);
 }
 
 static char *totals(const struct report *report)

@@ -82,7 +82,10 @@ static void write_rows(const struct report *report, struct presentation how, str
             add_row(&grid, report, how.view, row, true);
         } else {
             figures_add(&rest.sums, &row->sums);
-            rest.idle_ns += how.view >= VIEW_STEP ? row->idle_ns : 0;
+            if (how.view >= VIEW_STEP) {
+                rest.idle_ns += row->idle_ns;
+                rest.has_lost_work |= row->has_lost_work;
+            }
         }
     }
     if (shown < table->count)

@@ -131,6 +131,15 @@ static void note_missing_steps(struct trace *trace, struct step_choice choice)
     free(found);
 }
 
+static void leave_out_partial_steps(struct trace *trace)
+{
+    size_t count = steps_leave_out_partial(trace);
+
+    if (count)
+        trace_note(trace, "%zu of the chosen steps %s left out, unfinished or with kernels missing",
+                   count, count == 1 ? "is" : "are");
+}
+
 struct trace *trace_load(const struct trace_options *options, bool keeps_all)
 {
     struct trace *trace = trace_new(keeps_all || options->layers_from);
@@ -152,6 +161,8 @@ struct trace *trace_load(const struct trace_options *options, bool keeps_all)
              step_window_name(options->steps.window).text, steps_name(trace, false));
     }
     note_missing_steps(trace, options->steps);
+    if (!keeps_all)
+        leave_out_partial_steps(trace);
     return trace;
 }
 

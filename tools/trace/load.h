@@ -29,8 +29,8 @@ int option_word(const char *option, const char *value, struct word_list words);
 /* From --format, or else the extension of -o, or else the first. */
 int format_chosen(const struct trace_options *options, struct word_list formats);
 
-/* Ends the command on trouble. `keeps_all` is for a timeline: others' ranges, and processes that
- * ran no kernel. */
+/* Ends the command on trouble. `keeps_all` is for a timeline: others' ranges, partial steps,
+ * and processes that ran no kernel. */
 struct trace *trace_load(const struct trace_options *options, bool keeps_all);
 
 void trace_warn_of_notes(const struct trace *trace);

@@ -194,3 +194,20 @@ bool steps_choose(struct trace *trace, struct step_choice choice)
             step->is_selected = trace->selects_all || step->is_averaged;
     return true;
 }
+
+size_t steps_leave_out_partial(struct trace *trace)
+{
+    size_t count = 0;
+
+    VECTOR_EACH (process, trace->processes)
+        VECTOR_EACH (step, (*process)->steps)
+            count += step->is_averaged && !is_whole(step);
+    if (count == trace->averaged_steps)
+        return 0;
+    VECTOR_EACH (process, trace->processes)
+        VECTOR_EACH (step, (*process)->steps)
+            if (step->is_averaged && !is_whole(step))
+                step->is_averaged = step->is_selected = false;
+    trace->averaged_steps -= count;
+    return count;
+}
