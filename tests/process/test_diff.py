@@ -4,7 +4,7 @@ import json
 
 import pytest
 from made_trace import SMALL, MadeTrace
-from test_report import cut_after_step_3, training
+from test_report import training
 
 
 def job(steps=3, warm_up=1, **layers):
@@ -77,10 +77,3 @@ def test_one_name_in_two_blocks_is_two_rows_and_what_is_left_out_is_said(on_trac
     traces = made_with({"enc": 100, "dec": 900}), made_with({"enc": 200, "dec": 800})
     table = on_trace("diff", *traces, "--threshold=5", status=1).stdout
     assert "\nenc > proj " in table and "2.sqlite: 5.00 us of GPU time outside step 1" in table
-
-
-def test_steps_with_no_gpu_time_do_not_pass_for_faster(on_trace):
-    whole, cut = training([100] * 10), cut_after_step_3(training([100] * 10))
-    result = on_trace("diff", whole, cut, "--steps=4-8", "--threshold=5", status=2)
-    assert "2.sqlite has no GPU time to compare in steps 4-8" in result.stderr
-    assert "launches have no kernel row" in result.stderr and not result.stdout

@@ -75,7 +75,7 @@ class RandomTrace:
                     for self.made.tid in dice.choices([1, 2, 3], k=3):
                         self.fill(outside | {"step": f"step {number}"}, 0)
                     self.steps.add((f"rank {rank}", f"step {number}"))
-                    if dice.random() < 0.3:
+                    if (rank or number) and dice.random() < 0.3:
                         self.made.api("cudaLaunchKernel_v7000")  # whose kernel is lost
                         self.partial.add((f"rank {rank}", f"step {number}"))
 
@@ -129,7 +129,7 @@ class RandomTrace:
 
     def ran_in(self, names):
         chosen = {step for step in self.steps if step[1] in names}
-        kept = chosen - self.partial or chosen
+        kept = chosen - self.partial
         return [(ns, place) for ns, place in self.ran if (place["rank"], place["step"]) in kept]
 
 

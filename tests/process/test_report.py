@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 import statistics
 from collections import Counter, defaultdict
 from contextlib import ExitStack
@@ -180,60 +179,16 @@ def test_a_launch_that_returned_an_error_need_not_have_a_kernel_and_may(report):
     assert (found.sums("layer"), found.notes) == ({"fc": 700}, "")
 
 
-def cut_after_step_3(made):
-    del made.rows[made_trace.KERNELS][4 * 4 :]
-    return made
-
-
 def test_a_recording_that_stops_before_the_gpu_does_skews_nothing(report):
-    found = report(cut_after_step_3(training([200_000] * 10)))
+    made = training([200_000] * 10)
+    del made.rows[made_trace.KERNELS][4 * 4 :]
+    found = report(made)
     assert "24 launches have no kernel row" in found.notes
     assert picked(found.model, "step_gpu_ns median_ns") == [604_000, 604_000]
     assert picked(found.layers["fc"], "count mean_ns median_ns") == [10, 201_000, 201_000]
     assert picked(found.calls[GEMM], "count mean_ns flops_ns") == [10, 200_000, 800_000]
     assert found.calls[GEMM]["tflops"] == pytest.approx(FLOPS / 200_000 / 1000)
     assert picked(found.steps["step 5"], "steady idle_ns") == ["no", None]
-
-
-def test_chosen_steps_that_lost_kernels_dilute_no_mean(report, on_trace):
-    whole, cut = training([100] * 10), cut_after_step_3(training([100] * 10))
-    expected, found = (report(made, "--steps=1-8") for made in (whole, cut))
-    columns = "step_gpu_ns median_ns step_idle_ns"
-    assert picked(found.model, columns) == picked(expected.model, columns) == [4300, 4300, 60]
-    assert found.layers["fc"]["step_gpu_ns"] == expected.layers["fc"]["step_gpu_ns"]
-    assert "5 of the chosen steps are left out" in found.notes
-    assert "the trace has only" not in found.notes
-    compared = on_trace("diff", whole, cut, "--steps=1-8").stdout
-    assert "(+0.0%)" in compared and "5 of the chosen steps" in " ".join(compared.split())
-
-
-def test_an_unfinished_step_is_exported_but_not_averaged(report, on_trace):
-    made = training([100] * 3)
-    with made.step(3, closes=False):
-        made.kernel("last", 5)
-    found = report(made, "--steps=1-3")
-    assert found.model["step_gpu_ns"] == 4300
-    assert "1 of the chosen steps is left out" in found.notes
-    assert '"last"' in on_trace("export", made, "--steps=1-3", "-o-").stdout
-    assert report(made, "--steps=3").model["gpu_ns"] == 5
-
-
-def test_lost_kernels_are_never_taken_for_idle_time(report, on_trace):
-    made = cut_after_step_3(training([100] * 10))
-    found = report(made, "--steps=4-8")
-    for row in (found.model, *found.tables["rank"]):
-        assert picked(row, "idle_ns step_idle_ns") == [None, None]
-    assert "GPU idle unknown" in on_trace("report", made, "--steps=4-8").stdout
-
-
-def test_the_sum_of_hidden_steps_has_no_idle_time_if_one_lost_kernels(on_trace):
-    def cells_in_rest(made):
-        table = on_trace("report", made, "--by=step", "--steps=all", "--top=2").stdout
-        return re.split(r"  +", re.search(r"^\(8 more\).*", table, re.MULTILINE)[0])
-
-    made = training([100] * 10)
-    whole = cells_in_rest(made)
-    assert len(cells_in_rest(cut_after_step_3(made))) == len(whole) - 1
 
 
 @pytest.mark.parametrize("host_ms", [[2000, 10, 500], [2000, 300, 10, 10, 500], [2000, 10]])

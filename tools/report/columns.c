@@ -21,6 +21,8 @@ double row_mean_ns(const struct report *report, enum view view, const struct row
 {
     if (is_made_of_steps(view) && row->averaged_steps)
         return row_step_gpu_ns(report, view, row);
+    if (is_made_of_steps(view) && row->has_lost_work)
+        return NAN;
     return report->trace->has_gpu_time ? ratio(row->sums.gpu_ns - row->sums.cut_ns,
                                                (double)row->sums.count - row->sums.cut_runs)
                                        : NAN;

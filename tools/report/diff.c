@@ -31,6 +31,21 @@ static double fraction_in(const char *option, const char *text)
     return percent / 100;
 }
 
+/* Time that is missing would pass for a gain. */
+static const char *flaw_in(const struct report *report)
+{
+    const struct trace *trace = report->trace;
+    const struct row *model = report->model;
+
+    if (trace->selects_all)
+        return trace->lacks_work ? "lacks kernels, so its totals cannot be compared" : NULL;
+    if (model->has_lost_work || model->averaged_ended_steps < model->averaged_steps)
+        return formatted("has only part of %s to compare", steps_name(trace, true));
+    if (!model->sums.gpu_ns)
+        return formatted("has no GPU time to compare in %s", steps_name(trace, true));
+    return NULL;
+}
+
 static const struct report *report_of(struct trace_options options, size_t side)
 {
     options.paths += side;
@@ -39,10 +54,10 @@ static const struct report *report_of(struct trace_options options, size_t side)
     if (!trace->has_gpu_time)
         fail(EXIT_TROUBLE, "%s has no GPU time to compare", *options.paths);
     const struct report *report = report_make(trace, (struct report_request){0});
-    if (!report->model->sums.gpu_ns && !trace->selects_all) { /* it would pass for faster */
+    const char *flaw = flaw_in(report);
+    if (flaw) {
         trace_warn_of_notes(trace);
-        fail(EXIT_TROUBLE, "%s has no GPU time to compare in %s", *options.paths,
-             steps_name(trace, true));
+        fail(EXIT_TROUBLE, "%s %s", *options.paths, flaw);
     }
     return report;
 }

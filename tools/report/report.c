@@ -99,9 +99,7 @@ static void finish_tables(struct report *report)
             struct row *row = *each;
             if (view == VIEW_LAYER && row->sums.gpu_ns && !row->sums.count)
                 row->sums.count = 1; /* its run began before the selected steps */
-            row->median_ns = median(&row->runs);
-            free(row->runs.items);
-            row->runs = (struct samples){0};
+            row->median_ns = runs_take_median(row);
             if (row->sums.count || row->sums.copy_ns || row->sums.flops > 0)
                 table->items[kept++] = row;
         }

@@ -59,6 +59,12 @@ void runs_add_host_time(const struct tally *tally, struct figures *sums, const s
 void runs_extend(struct tally *tally, struct row *row, uint32_t owner, const void *identity,
                  bool is_new, int64_t gpu_ns);
 
+/* Takes the latest run, with the parts that it has had and will have, out of means and medians. */
+void runs_cut(struct tally *tally, struct row *row, uint32_t owner, bool is_new);
+
+/* Frees the runs. */
+double runs_take_median(struct row *row);
+
 /* Whether the frame counts. One that only recorded a graph does so when that is replayed. */
 bool runs_include(const struct tally *tally, const struct frame *frame, bool has_work);
 

@@ -85,6 +85,8 @@ void groups_close(struct tally *tally, const struct frame *frame)
     if (frame->lost_work) {
         sums->cut_runs += is_new;
         sums->cut_ns += run->gpu_ns;
+        if (row)
+            runs_cut(tally, row, frame->range.thread, is_new);
     } else if (row && !run->is_partial && tally_keeps_runs(tally, VIEW_LAYER) &&
                !tally->request.medians_are_steps)
         runs_extend(tally, row, frame->range.thread, NULL, is_new, run->gpu_ns);

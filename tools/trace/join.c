@@ -5,6 +5,7 @@
 
 #include "tools/base/progress.h"
 #include "tools/trace/counters.h"
+#include "tools/trace/losses.h"
 #include "tools/trace/steps.h"
 
 struct busy {
@@ -37,49 +38,8 @@ struct join {
     struct trace *trace;
     const struct launch *next;
     struct launch found;
-    int *open_captures;      /* by process */
-    uint64_t *lost_launches; /* likewise */
+    struct losses *losses;
 };
-
-static struct process *process_of(const struct join *join, const struct launch *launch)
-{
-    return join->trace->threads.items[launch->thread].process;
-}
-
-static void end_capture(struct join *join, struct process *process, int64_t time)
-{
-    if (join->open_captures[process->index]) {
-        join->open_captures[process->index]--;
-        return;
-    }
-    /* It began before the recording did, so all launches so far may have been part of it. */
-    process->first_capture_end = time;
-    join->lost_launches[process->index] = 0;
-    VECTOR_EACH (step, process->steps)
-        step->lost_work = false;
-}
-
-/* A launch runs nothing while a graph is captured. Otherwise its kernel's row is missing, as when
- * recording stops with the GPU behind the host. */
-static void pass_over(struct join *join, const struct launch *launch)
-{
-    struct process *process = process_of(join, launch);
-    int effect = join->trace->apis.items[launch->api].effect;
-
-    if (effect == API_BEGINS_CAPTURE)
-        join->open_captures[process->index]++;
-    else if (effect == API_ENDS_CAPTURE)
-        end_capture(join, process, launch->start);
-    if (effect != API_LAUNCHES || launch->has_failed || join->open_captures[process->index])
-        return;
-    join->lost_launches[process->index]++;
-    if (!join->trace->has_gpu_time) /* host times are reported, and those are whole */
-        return;
-    struct step *step = steps_at(process, launch->start);
-    if (step)
-        step->lost_work = true;
-    spool_add(join->trace->launched, &(struct launched){*launch, {.activity = LOST_WORK}});
-}
 
 /* Rows can share a key. One inside another is a call that the first made. One after it is from
  * after an exec. */
@@ -93,7 +53,7 @@ static void pass_over_keys_below(struct join *join, uint64_t key)
     for (; join->next && join->next->key < key; join->next = spool_next(join->trace->launches)) {
         if (!is_inside_found(join)) {
             join->found = *join->next;
-            pass_over(join, &join->found);
+            losses_see_no_work(join->losses, &join->found);
         }
     }
 }
@@ -115,30 +75,10 @@ static struct launch launch_of(struct join *join, const struct work *work)
     return (struct launch){.start = work->start, .end = work->start, .thread = NO_THREAD};
 }
 
-static void note_what_is_missing(const struct join *join, uint64_t unlaunched)
-{
-    uint64_t lost = 0;
-
-    for (size_t i = 0; i < join->trace->processes.count; i++)
-        lost += join->lost_launches[i];
-    if (unlaunched)
-        trace_note(join->trace,
-                   "%" PRIu64 " %s no launch row in the trace, and so no layer, call or step",
-                   unlaunched, unlaunched == 1 ? "kernel has" : "kernels have");
-    if (lost)
-        trace_note(join->trace,
-                   "%" PRIu64 " %s no kernel row, as when recording stops before the GPU is done: "
-                   "that time is missing from the sums, and its runs from means and rates",
-                   lost, lost == 1 ? "launch has" : "launches have");
-}
-
 void trace_join(struct trace *trace)
 {
-    struct join join = {.trace = trace,
-                        .next = spool_next(trace->launches),
-                        .open_captures = allocated(calloc(trace->processes.count + 1, sizeof(int))),
-                        .lost_launches =
-                            allocated(calloc(trace->processes.count + 1, sizeof(uint64_t)))};
+    struct join join = {
+        .trace = trace, .next = spool_next(trace->launches), .losses = losses_begin(trace)};
     struct spool *in_gpu_order = SPOOL_OF(struct busy, compare_busy);
     uint64_t unlaunched_kernels = 0;
 
@@ -147,6 +87,8 @@ void trace_join(struct trace *trace)
         const struct stream *stream = &trace->streams.items[work->stream];
         struct launched launched = {launch_of(&join, work), *work};
         spool_add(trace->launched, &launched);
+        if (launched.launch.thread != NO_THREAD)
+            losses_see_work(join.losses, &launched);
         if (stream->process->steps.count)
             spool_add(in_gpu_order, &(struct busy){work->start, work->end, stream->process});
         if (!activity_computes(&trace->activities.items[work->activity]))
@@ -164,7 +106,9 @@ void trace_join(struct trace *trace)
     spool_free(trace->work);
     add_busy_time(in_gpu_order);
     spool_free(in_gpu_order);
-    note_what_is_missing(&join, unlaunched_kernels);
-    free(join.open_captures);
-    free(join.lost_launches);
+    if (unlaunched_kernels)
+        trace_note(trace,
+                   "%" PRIu64 " %s no launch row in the trace, and so no layer, call or step",
+                   unlaunched_kernels, unlaunched_kernels == 1 ? "kernel has" : "kernels have");
+    losses_finish(join.losses);
 }

@@ -5,6 +5,7 @@
 #include "tools/base/quote.h"
 #include "tools/nsys_find.h"
 #include "tools/trace/join.h"
+#include "tools/trace/partial_steps.h"
 #include "tools/trace/readers.h"
 
 static enum role own_role(const struct label *label)
@@ -131,15 +132,6 @@ static void note_missing_steps(struct trace *trace, struct step_choice choice)
     free(found);
 }
 
-static void leave_out_partial_steps(struct trace *trace)
-{
-    size_t count = steps_leave_out_partial(trace);
-
-    if (count)
-        trace_note(trace, "%zu of the chosen steps %s left out, unfinished or with kernels missing",
-                   count, count == 1 ? "is" : "are");
-}
-
 struct trace *trace_load(const struct trace_options *options, bool keeps_all)
 {
     struct trace *trace = trace_new(keeps_all || options->layers_from);
@@ -162,7 +154,7 @@ struct trace *trace_load(const struct trace_options *options, bool keeps_all)
     }
     note_missing_steps(trace, options->steps);
     if (!keeps_all)
-        leave_out_partial_steps(trace);
+        partial_steps_leave_out(trace);
     return trace;
 }
 

@@ -100,13 +100,16 @@ static struct frame *shared_with(struct frame *launch, const struct frame *captu
 static void enter(struct walker *walker, struct scope *scope, const struct frame *innermost,
                   const struct frame *wanted, const struct visit *common)
 {
+    const struct process *process = walker->trace->threads.items[common->launch->thread].process;
+
     for (uint32_t depth = innermost ? innermost->depth + 1 : 0; wanted && depth <= wanted->depth;
          depth++) {
         const struct frame *original = outer_at(wanted, depth);
         struct frame frame = {.range = original->range,
                               .label = original->label,
                               .original = original,
-                              .step = common->step};
+                              .step = common->step,
+                              .lost_work = common->launch->start >= process->cut_at};
         frame.range.thread = common->launch->thread;
         walker_open(walker, scope, common->scope, frame);
     }

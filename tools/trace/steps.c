@@ -88,11 +88,6 @@ struct usual {
     double host_ns, gpu_ns;
 };
 
-static bool is_whole(const struct step *step)
-{
-    return step->end != STILL_OPEN && !step->lost_work;
-}
-
 /* Where there are others, without step 0 and then without the last. */
 static struct usual usual_of(const struct step *steps, size_t count)
 {
@@ -101,7 +96,7 @@ static struct usual usual_of(const struct step *steps, size_t count)
 
     count -= count - first > 1;
     for (size_t i = first; i < count; i++) {
-        if (is_whole(&steps[i])) {
+        if (step_is_whole(&steps[i])) {
             VECTOR_ADD(host, steps[i].end - steps[i].start);
             VECTOR_ADD(gpu, steps[i].gpu_ns);
         }
@@ -126,7 +121,7 @@ static void find_steady_steps(struct process *process, bool has_later_steps)
 
     while (count && steps->run != steps[count - 1].run)
         steps++, count--;
-    while (count && !is_whole(&steps[count - 1]))
+    while (count && !step_is_whole(&steps[count - 1]))
         count--;
     if (!count || (count == 1 && steps->number == 0 && has_later_steps)) /* a helper process */
         return;
@@ -138,7 +133,7 @@ static void find_steady_steps(struct process *process, bool has_later_steps)
     if (count - warm_up > 1 && is_unusual(&steps[count - 1], usual))
         count--;
     for (size_t i = warm_up; i < count; i++)
-        steps[i].is_steady = is_whole(&steps[i]);
+        steps[i].is_steady = step_is_whole(&steps[i]);
 }
 
 char *steps_name(const struct trace *trace, bool only_averaged)
@@ -175,7 +170,7 @@ bool steps_choose(struct trace *trace, struct step_choice choice)
 
     VECTOR_EACH (process, trace->processes)
         VECTOR_EACH (step, (*process)->steps)
-            has_later_steps |= step->number > 0 && is_whole(step);
+            has_later_steps |= step->number > 0 && step_is_whole(step);
     VECTOR_EACH (process, trace->processes) {
         find_steady_steps(*process, has_later_steps);
         if (choice.kind == STEPS_WINDOW)
@@ -193,21 +188,4 @@ bool steps_choose(struct trace *trace, struct step_choice choice)
         VECTOR_EACH (step, (*process)->steps)
             step->is_selected = trace->selects_all || step->is_averaged;
     return true;
-}
-
-size_t steps_leave_out_partial(struct trace *trace)
-{
-    size_t count = 0;
-
-    VECTOR_EACH (process, trace->processes)
-        VECTOR_EACH (step, (*process)->steps)
-            count += step->is_averaged && !is_whole(step);
-    if (count == trace->averaged_steps)
-        return 0;
-    VECTOR_EACH (process, trace->processes)
-        VECTOR_EACH (step, (*process)->steps)
-            if (step->is_averaged && !is_whole(step))
-                step->is_averaged = step->is_selected = false;
-    trace->averaged_steps -= count;
-    return count;
 }

@@ -21,9 +21,10 @@ struct step *steps_at(struct process *process, int64_t time);
 /* Once their GPU time is known. False if a window holds none. */
 bool steps_choose(struct trace *trace, struct step_choice choice);
 
-/* Takes back the chosen steps that are unfinished or have lost kernels, since they would dilute
- * every mean, unless none would remain. Returns how many. */
-size_t steps_leave_out_partial(struct trace *trace);
+static inline bool step_is_whole(const struct step *step)
+{
+    return step->end != STILL_OPEN && !step->lost_work;
+}
 
 static inline bool steps_select(const struct trace *trace, const struct step *step)
 {

@@ -84,7 +84,10 @@ struct process *trace_process(struct trace *trace, uint64_t id, int64_t pid)
                                     .pid = pid,
                                     .rank = -1,
                                     .busy_until = INT64_MIN,
-                                    .first_capture_end = INT64_MIN};
+                                    .first_capture_end = INT64_MIN,
+                                    .launches_end = INT64_MIN,
+                                    .last_kernel_range = INT64_MIN,
+                                    .cut_at = NOT_CUT};
         VECTOR_ADD(trace->processes, process);
     }
     return process;
@@ -119,6 +122,8 @@ static struct api api_named(const char *name)
     else if (strstr(name, "LaunchKernel") || strstr(name, "LaunchCooperativeKernel") ||
              strstr(name, "GraphLaunch"))
         api.effect = API_LAUNCHES;
+    else if (strstr(name, "Memcpy") || strstr(name, "Memset"))
+        api.effect = API_COPIES;
     return api;
 }
 
@@ -219,6 +224,8 @@ void trace_add_range(struct trace *trace, struct range range)
     trace->open_ranges += range.end == STILL_OPEN;
     range.level = label->level;
     spool_add(trace->ranges, &range);
+    if (label->level == LEVEL_KERNEL && range.end != STILL_OPEN)
+        process->last_kernel_range = MAX(process->last_kernel_range, range.start);
     if (label->level == LEVEL_STEP) {
         trace->step_count++;
         VECTOR_ADD(process->steps, (struct step){.start = range.start,
@@ -240,9 +247,12 @@ void trace_add_mark(struct process *process, uint32_t category, const char *name
 
 void trace_add_launch(struct trace *trace, struct launch launch)
 {
+    struct process *process = trace->threads.items[launch.thread].process;
+
     launch.end = MAX(launch.start, launch.end);
-    if (!take_in(trace, trace->threads.items[launch.thread].process, launch.start, launch.end))
+    if (!take_in(trace, process, launch.start, launch.end))
         launch.end = launch.start;
+    process->launches_end = MAX(process->launches_end, launch.end);
     spool_add(trace->launches, &launch);
 }
 

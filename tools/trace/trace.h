@@ -13,6 +13,7 @@
 #include "tools/base/vector.h"
 
 #define STILL_OPEN INT64_MAX /* the end of a range that has none */
+#define NOT_CUT INT64_MAX
 #define NO_THREAD UINT32_MAX
 #define LOST_WORK UINT32_MAX /* the activity of a launch whose kernel is not in the trace */
 #define DEFAULT_DOMAIN "default"
@@ -61,6 +62,8 @@ struct process {
     size_t step_hint;
     int64_t busy_until;
     int64_t first_capture_end; /* where recording began in the middle of one; else INT64_MIN */
+    int64_t launches_end, last_kernel_range; /* the latter's start; INT64_MIN with none */
+    int64_t cut_at; /* work that was launched from then on may be missing */
 };
 
 struct thread {
@@ -121,7 +124,7 @@ struct work {
 
 struct api {
     const char *name;
-    enum { API_OTHER, API_LAUNCHES, API_BEGINS_CAPTURE, API_ENDS_CAPTURE } effect;
+    enum { API_OTHER, API_LAUNCHES, API_COPIES, API_BEGINS_CAPTURE, API_ENDS_CAPTURE } effect;
 };
 
 /* A host call that may have started work. */
@@ -164,6 +167,7 @@ struct trace {
     struct map node_origins; /* (process, node) to the node that it is a copy of */
 
     bool has_gpu_time, has_launched_kernels, has_layer_ranges;
+    bool lacks_work;   /* it has GPU time, but not all that was launched */
     bool is_recording; /* by our own recorder */
     size_t step_count, averaged_steps;
     bool selects_all; /* work in no step too */

@@ -118,9 +118,12 @@ static void take_range(struct walker *walker, struct host_thread *thread, const 
     }
     close_ended(walker, &thread->scope, range->start);
     if (label->role)
-        walker_open(walker, &thread->scope, (struct scope){0},
-                    (struct frame){
-                        .range = *range, .label = label, .step = steps_at(process, range->start)});
+        walker_open(
+            walker, &thread->scope, (struct scope){0},
+            (struct frame){.range = *range,
+                           .label = label,
+                           .step = steps_at(process, range->start),
+                           .lost_work = range->end == STILL_OPEN || range->end > process->cut_at});
 }
 
 static void take_work(struct walker *walker, struct host_thread *thread,

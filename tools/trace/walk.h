@@ -16,7 +16,7 @@ struct frame {
     uint64_t serial;
     uint32_t depth;
     bool holds_capture;
-    bool lost_work; /* a kernel that was launched in it is not in the trace */
+    bool lost_work; /* it is unfinished, or a kernel that it launched may be missing */
     void *state;    /* the visitor's */
 };
 

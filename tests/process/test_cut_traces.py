@@ -1,0 +1,224 @@
+"""A trace that has lost work gives the whole trace's means, or none."""
+
+import json
+import re
+
+import pytest
+from made_trace import COPIES, KERNELS, LAUNCHES, MEMSETS, SMALL, TENSOR, MadeTrace
+from test_ranks_report import MS, job, only
+from test_report import FLOPS, GEMM, picked, training
+
+KERNELS_IN_STEP = 4
+STEP = "step_gpu_ns median_ns step_idle_ns"
+
+
+def keep(made, count, table=KERNELS):
+    del made.rows[table][count:]
+    return made
+
+
+def whole(ns=100):
+    return training([ns] * 10)
+
+
+def cut_in_step_4(ns=100):
+    return keep(whole(ns), 4 * KERNELS_IN_STEP + 2)
+
+
+def stepless():
+    made = MadeTrace()
+    for _ in range(10):
+        with made.layer("fc"):
+            made.kernel(TENSOR, 200_000)
+    return made
+
+
+def words(text):
+    return " ".join(text.split())
+
+
+@pytest.mark.parametrize("kept", range(2 * KERNELS_IN_STEP, 5 * KERNELS_IN_STEP))
+def test_chosen_steps_that_lost_kernels_dilute_no_mean(report, on_trace, kept):
+    found = report(keep(whole(), kept), "--steps=1-8")
+    assert picked(found.model, STEP) == [4300, 4300, 60]
+    assert found.layers["fc"]["step_gpu_ns"] == 1100
+    note = f"{9 - kept // KERNELS_IN_STEP} of the 8 chosen steps are left out"
+    assert note in found.notes and "the trace has only" not in found.notes
+    compared = on_trace("diff", whole(), keep(whole(), kept), "--steps=1-8").stdout
+    assert "(+0.0%)" in compared and note in words(compared)
+
+
+def test_an_unfinished_step_is_exported_but_not_averaged(report, on_trace):
+    made = training([100] * 3)
+    with made.step(3, closes=False):
+        made.kernel("last", 5)
+    found = report(made, "--steps=1-3")
+    assert found.model["step_gpu_ns"] == 4300
+    assert "1 of the 3 chosen steps is left out" in found.notes
+    assert '"last"' in on_trace("export", made, "--steps=1-3", "-o-").stdout
+    alone = report(made, "--steps=3")
+    assert alone.model["gpu_ns"] == 5 and "its times fall short" in alone.notes
+
+
+def test_several_steps_of_which_none_is_whole_are_refused(on_trace):
+    result = on_trace("report", cut_in_step_4(), "--steps=4-8", status=2)
+    assert "in 1.sqlite, each of steps 4-8 is unfinished or lacks kernels" in result.stderr
+
+
+def test_lost_kernels_are_never_taken_for_idle_time(report, on_trace):
+    found = report(cut_in_step_4(), "--steps=4")
+    for row in (found.model, *found.tables["rank"]):
+        assert picked(row, "idle_ns step_idle_ns") == [None, None]
+    assert "GPU idle unknown" in on_trace("report", cut_in_step_4(), "--steps=4").stdout
+
+
+def test_the_sum_of_hidden_steps_has_no_idle_time_if_one_lost_kernels(on_trace):
+    def cells_in_rest(made):
+        table = on_trace("report", made, "--by=step", "--top=2").stdout
+        return re.split(r"  +", re.search(r"^\(8 more\).*", table, re.MULTILINE)[0])
+
+    assert len(cells_in_rest(cut_in_step_4())) == len(cells_in_rest(whole())) - 1
+
+
+@pytest.mark.parametrize(
+    ("steps", "cause"),
+    [
+        ("4-8", "in 2.sqlite, each of steps 4-8 is unfinished or lacks kernels"),
+        ("4", "2.sqlite has only part of step 4 to compare"),
+        ("all", "2.sqlite lacks kernels, so its totals cannot be compared"),
+    ],
+)
+def test_a_slower_job_does_not_pass_for_faster_when_it_is_cut(on_trace, steps, cause):
+    options = [f"--steps={steps}", "--threshold=5"]
+    on_trace("diff", whole(), whole(900), *options, status=1)
+    result = on_trace("diff", whole(), cut_in_step_4(900), *options, status=2)
+    assert cause in result.stderr and "launches have no kernel row" in result.stderr
+    assert not result.stdout
+
+
+def test_totals_of_a_cut_trace_with_no_steps_are_not_compared(on_trace):
+    result = on_trace("diff", keep(stepless(), 4), stepless(), status=2)
+    assert "1.sqlite lacks kernels" in result.stderr
+
+
+def test_steps_that_ran_nothing_are_not_compared(on_trace):
+    made = training([100] * 4)
+    with made.step(4):
+        made.tick(1000)
+    result = on_trace("diff", whole(), made, "--steps=4", status=2)
+    assert "2.sqlite has no GPU time to compare in step 4" in result.stderr
+
+
+@pytest.mark.parametrize("kept", range(2 * 8 + 1, 4 * 8, 3))
+def test_a_replay_that_is_cut_part_way_is_no_whole_step(report, kept):
+    made, nodes = MadeTrace(), []
+    made.api("cudaStreamBeginCapture_v10000")
+    for layer in "abcd":
+        with made.layer(layer), made.call(GEMM, FLOPS):
+            nodes += [made.capture(SMALL, 10_000), made.capture(TENSOR, 200_000)]
+    made.api("cudaStreamEndCapture_v10000")
+    graph = made.instantiate(nodes)
+    for number in range(10):
+        with made.step(number):
+            made.replay(graph)
+    expected, found = report(made), report(keep(made, kept))
+    assert picked(found.model, STEP) == picked(expected.model, STEP)
+    for layer in "abcd":
+        columns = "mean_ns median_ns tflops tc_efficiency"
+        assert picked(found.layers[layer], columns) == pytest.approx(
+            picked(expected.layers[layer], columns)
+        )
+
+
+@pytest.mark.parametrize("keeps_kernels", [False, True])
+def test_steps_after_the_last_launch_row_are_not_taken_for_the_steady_ones(report, keeps_kernels):
+    made = keep(whole(), 4 * (KERNELS_IN_STEP + 1), LAUNCHES)
+    if not keeps_kernels:
+        keep(keep(made, 4 * KERNELS_IN_STEP), 4, MEMSETS)
+    found = report(made)
+    assert picked(found.model, STEP) == [4300, 4300, 60]
+    assert picked(found.layers["fc"], "count mean_ns median_ns") == [10, 1100, 1100]
+    assert "ranges go on after the last launch row" in found.notes
+
+
+def test_a_copy_that_is_lost_with_the_later_kernels_is_not_idle_time(report):
+    made = MadeTrace()
+    for number in range(6):
+        with made.step(number):
+            made.kernel(TENSOR, 100_000)
+            made.copy(900_000, 64)
+    expected = report(made, "--steps=1-5").model["step_idle_ns"]
+    found = report(keep(keep(made, 4), 3, COPIES), "--steps=1-5")
+    assert found.model["step_idle_ns"] == expected < 1000
+
+
+def test_an_open_call_gives_no_rate_and_no_mean(report):
+    made = training([200_000] * 3)
+    with made.step(3, closes=False), made.ours("call", GEMM, FLOPS, closes=False):
+        made.kernel(SMALL, 1000)
+    found = report(made).calls[GEMM]
+    assert picked(found, "count gpu_ns mean_ns") == [4, 601_000, 200_000]
+    assert found["tflops"] == pytest.approx(FLOPS / 200_000 / 1000)
+
+
+@pytest.mark.parametrize("lost", [3, 5, 7])
+def test_a_layer_that_lost_one_of_its_parts_is_left_out_whole(report, lost):
+    made = MadeTrace()
+    for number in range(2):
+        with made.step(number):
+            for part in range(3):
+                with made.layer("fc", continues=part > 0):
+                    made.kernel(TENSOR, 100_000 * (part + 1))
+                if number and part < 2:
+                    made.kernel(SMALL, 1000)
+    del made.rows[KERNELS][lost]
+    found = report(made).layers["fc"]
+    assert picked(found, "count mean_ns median_ns") == [2, 600_000, 600_000]
+
+
+def test_with_no_whole_step_a_step_has_no_mean(report):
+    assert picked(report(keep(whole(), 2)).model, "mean_ns step_gpu_ns") == [None, None]
+
+
+def test_warm_up_that_is_all_there_is_left_is_called_so(report):
+    assert "only step 0 is averaged" in report(keep(whole(), KERNELS_IN_STEP + 1)).notes
+
+
+def test_trtexecs_averages_leave_lost_runs_out_or_are_unknown(on_trace):
+    def times(made, *options):
+        rows = json.loads(on_trace("report", made, "--format=trtexec", *options).stdout)
+        return picked(rows[1], "name averageMs medianMs")
+
+    assert times(cut_in_step_4()) == times(whole()) == ["fc", 0.0011, 0.0011]
+    assert times(cut_in_step_4(), "--steps=all") == ["fc", None, None]
+    assert times(keep(stepless(), 4)) == ["fc", None, 0.2]
+
+
+@pytest.mark.parametrize("steps", ["steady", "1-8"])
+def test_ranks_are_averaged_over_the_steps_that_all_have_whole(report, steps):
+    ranks = job(2, steps=10, meets=None, layers=lambda rank: ("embed", f"stage{rank}"))
+    keep(ranks[1], 2 * 5)
+    found = report(*ranks, f"--steps={steps}")
+    assert [found.layers[f"stage{rank}"]["step_gpu_ns"] for rank in (0, 1)] == [2.5 * MS] * 2
+    assert "rank 1 is cut after step 4" in found.notes
+
+
+def test_equal_ranks_have_no_spread_when_one_is_cut(report):
+    ranks = job(2, steps=10, gpu=lambda _, number: 0.1 * number)
+    keep(ranks[1], 3 * 5)
+    found = report(*ranks, "--steps=1-8").layers["fc"]
+    assert found["rank_min_ns"] == found["rank_max_ns"] and found["slowest_rank"] is None
+
+
+def test_a_rank_that_is_cut_very_early_is_named_and_costs_the_others_no_step(report):
+    ranks = job(3, steps=10, gpu=only(1, 4))
+    keep(ranks[2], 3 * 2)
+    found = report(*ranks, "--steps=4-8")
+    assert "rank 2 has few or none of steps 4-8 whole" in found.notes
+    assert [row["straggler"] for row in found.tables["rank"][:2]] == ["no", "yes"]
+
+
+def test_a_run_that_crashed_does_not_shorten_the_next(report):
+    (first,), (second,) = job(1, steps=10, meets=None), job(1, steps=10, meets=None)
+    found = report(keep(first, 2 * 5), second, "--steps=1-8")
+    assert found.model["count"] == 4 + 8

@@ -1,0 +1,133 @@
+#include "tools/trace/losses.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "tools/trace/steps.h"
+
+struct process_losses {
+    int open_captures;
+    uint64_t lost_launches;
+    bool has_lost_since_work;
+    /* A replay may have lost some nodes, and a copy of no bytes has no row. So the latest replay,
+     * and the copies with no row since the latest work, are doubted only if a lost launch follows.
+     */
+    int64_t doubtful_from;
+};
+
+struct losses {
+    struct trace *trace;
+    struct process_losses *processes;
+};
+
+struct losses *losses_begin(struct trace *trace)
+{
+    struct losses *losses = NEW(struct losses);
+
+    losses->trace = trace;
+    losses->processes = allocated(calloc(trace->processes.count + 1, sizeof *losses->processes));
+    for (size_t i = 0; i < trace->processes.count; i++)
+        losses->processes[i].doubtful_from = NOT_CUT;
+    return losses;
+}
+
+static struct process *process_of(const struct losses *losses, const struct launch *launch)
+{
+    return losses->trace->threads.items[launch->thread].process;
+}
+
+void losses_see_work(struct losses *losses, const struct launched *launched)
+{
+    struct process_losses *own = &losses->processes[process_of(losses, &launched->launch)->index];
+
+    own->has_lost_since_work = false;
+    own->doubtful_from = launched->work.graph_node ? launched->launch.start : NOT_CUT;
+}
+
+static void end_capture(struct process_losses *own, struct process *process, int64_t time)
+{
+    if (own->open_captures) {
+        own->open_captures--;
+        return;
+    }
+    /* It began before the recording did, so all launches so far may have been part of it. */
+    process->first_capture_end = time;
+    *own = (struct process_losses){.doubtful_from = NOT_CUT};
+    VECTOR_EACH (step, process->steps)
+        step->lost_work = false;
+}
+
+/* A launch runs nothing while a graph is captured. Otherwise its kernel's row is missing, as when
+ * recording stops with the GPU behind the host. */
+void losses_see_no_work(struct losses *losses, const struct launch *launch)
+{
+    struct process *process = process_of(losses, launch);
+    struct process_losses *own = &losses->processes[process->index];
+    int effect = losses->trace->apis.items[launch->api].effect;
+
+    if (effect == API_BEGINS_CAPTURE)
+        own->open_captures++;
+    else if (effect == API_ENDS_CAPTURE)
+        end_capture(own, process, launch->start);
+    if (launch->has_failed || own->open_captures)
+        return;
+    if (effect == API_COPIES)
+        own->doubtful_from = MIN(own->doubtful_from, launch->start);
+    if (effect != API_LAUNCHES)
+        return;
+    own->lost_launches++;
+    own->has_lost_since_work = true;
+    if (!losses->trace->has_gpu_time) /* host times are reported, and those are whole */
+        return;
+    struct step *step = steps_at(process, launch->start);
+    if (step)
+        step->lost_work = true;
+    spool_add(losses->trace->launched, &(struct launched){*launch, {.activity = LOST_WORK}});
+}
+
+/* A profiler can lose its last buffers of launches with their kernels, and keep the ranges. */
+static bool do_launch_rows_stop(const struct process *process)
+{
+    return process->has_gpu_time && process->launches_end > INT64_MIN &&
+           process->last_kernel_range > process->launches_end;
+}
+
+static void find_cut(struct process *process, const struct process_losses *own)
+{
+    bool do_rows_stop = do_launch_rows_stop(process);
+
+    if (!process->has_gpu_time || (!do_rows_stop && !own->has_lost_since_work))
+        return;
+    process->cut_at = MIN(own->doubtful_from, do_rows_stop ? process->launches_end : NOT_CUT);
+    VECTOR_EACH (step, process->steps)
+        step->lost_work |= step->end > process->cut_at;
+}
+
+void losses_finish(struct losses *losses)
+{
+    struct trace *trace = losses->trace;
+    const char *first_stopped = NULL;
+    uint64_t lost = 0, stopped = 0;
+
+    VECTOR_EACH (each, trace->processes) {
+        const struct process_losses *own = &losses->processes[(*each)->index];
+        find_cut(*each, own);
+        lost += own->lost_launches;
+        if (do_launch_rows_stop(*each) && !stopped++)
+            first_stopped = (*each)->name;
+    }
+    if (lost)
+        trace_note(trace,
+                   "%" PRIu64 " %s no kernel row, as when recording stops before the GPU is done: "
+                   "that time is missing from the sums, and its runs from means and rates",
+                   lost, lost == 1 ? "launch has" : "launches have");
+    if (stopped)
+        trace_note(trace,
+                   "in %s%s, ranges go on after the last launch row: what they ran is missing "
+                   "from their sums, and they are left out of means and rates",
+                   first_stopped,
+                   stopped > 1 ? formatted(" and %" PRIu64 " more", stopped - 1) : "");
+    trace->lacks_work = trace->has_gpu_time && (lost || stopped);
+    free(losses->processes);
+    free(losses);
+}

@@ -1,0 +1,14 @@
+/* Finds the GPU work that a trace lacks, from the launches that the join passes, and marks the
+ * steps and processes that it belonged to. */
+#pragma once
+
+#include "tools/trace/trace.h"
+
+struct losses *losses_begin(struct trace *trace);
+
+/* Each process's launches come in their order, to one of these two. */
+void losses_see_work(struct losses *losses, const struct launched *launched);
+void losses_see_no_work(struct losses *losses, const struct launch *launch);
+
+/* Adds the notes, and frees it. */
+void losses_finish(struct losses *losses);

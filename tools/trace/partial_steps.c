@@ -1,0 +1,143 @@
+#include "tools/trace/partial_steps.h"
+
+#include <inttypes.h>
+#include <sys/param.h>
+
+#include "tools/trace/load.h"
+
+/* A rank with fewer averaged steps is not worth giving up the others' for. */
+enum { FEWEST_SHARED_STEPS = 3 };
+
+struct averaged {
+    size_t count, partial;
+    int64_t first, last;
+};
+
+static void add_averaged(struct averaged *sum, const struct process *process)
+{
+    VECTOR_EACH (step, process->steps) {
+        if (!step->is_averaged)
+            continue;
+        sum->first = sum->count ? MIN(sum->first, step->number) : step->number;
+        sum->last = sum->count ? MAX(sum->last, step->number) : step->number;
+        sum->count++;
+        sum->partial += !step_is_whole(step);
+    }
+}
+
+static struct averaged averaged_in(const struct trace *trace)
+{
+    struct averaged all = {0};
+
+    VECTOR_EACH (process, trace->processes)
+        add_averaged(&all, *process);
+    return all;
+}
+
+static void leave_out(struct trace *trace, struct step *step)
+{
+    step->is_averaged = false;
+    step->is_selected = trace->selects_all;
+    trace->averaged_steps--;
+}
+
+/* A single step has no mean to dilute, and a running job may ask for the one that it is in. */
+static void keep_whole_steps(struct trace *trace)
+{
+    struct averaged all = averaged_in(trace);
+
+    if (!all.partial)
+        return;
+    if (all.partial == all.count && all.first == all.last) {
+        trace_note(trace,
+                   "step %" PRId64 " is unfinished or lacks kernels, so its times fall short",
+                   all.first);
+        return;
+    }
+    if (all.partial == all.count) {
+        trace_warn_of_notes(trace);
+        fail(EXIT_TROUBLE,
+             "in %s, each of %s is unfinished or lacks kernels; choose one of them, or --steps "
+             "all, to "
+             "see what there is",
+             trace->files.count == 1 ? trace->files.items[0]->path : "these traces",
+             steps_name(trace, true));
+    }
+    VECTOR_EACH (process, trace->processes)
+        VECTOR_EACH (step, (*process)->steps)
+            if (step->is_averaged && !step_is_whole(step))
+                leave_out(trace, step);
+    trace_note(trace, "%zu of the %zu chosen steps%s %s left out, unfinished or lacking kernels",
+               all.partial, all.count, trace->processes.count > 1 ? " of all processes" : "",
+               all.partial == 1 ? "is" : "are");
+}
+
+/* Otherwise they may be separate runs, whose steps have nothing to do with each other. */
+static bool are_ranks_of_one_job(const struct trace *trace)
+{
+    struct map seen = {0};
+
+    VECTOR_EACH (each, trace->processes) {
+        const struct process *process = *each;
+        if (process->steps.count && (process->rank < 0 || (*MAP_AT(&seen, int, process->rank))++))
+            return false;
+    }
+    return true;
+}
+
+static bool ends_in_partial_step(const struct process *process)
+{
+    return process->steps.count && !step_is_whole(&process->steps.items[process->steps.count - 1]);
+}
+
+/* Ranks that are cut at different steps would weigh differently in each mean. */
+static void keep_shared_steps(struct trace *trace)
+{
+    const struct process *earliest = NULL, *too_short = NULL;
+    struct averaged all = averaged_in(trace);
+    int64_t last = all.last;
+
+    VECTOR_EACH (process, trace->processes) {
+        struct averaged own = {0};
+        add_averaged(&own, *process);
+        if (!all.count || !ends_in_partial_step(*process) || (own.count && own.last == all.last))
+            continue;
+        if (own.count < FEWEST_SHARED_STEPS) {
+            too_short = too_short ?: *process;
+        } else if (own.last < last) {
+            earliest = *process;
+            last = own.last;
+        }
+    }
+    VECTOR_EACH (process, trace->processes)
+        VECTOR_EACH (step, (*process)->steps)
+            if (step->is_averaged && step->number > last)
+                leave_out(trace, step);
+    if (earliest)
+        trace_note(trace, "%s is cut after step %" PRId64 ", so no rank's later steps are averaged",
+                   earliest->name, last);
+    if (too_short)
+        trace_note(trace,
+                   "%s has few or none of %s whole, so the means are mostly the other ranks'",
+                   too_short->name, steps_name(trace, true));
+}
+
+static void note_warm_up_alone(struct trace *trace)
+{
+    struct averaged all = averaged_in(trace);
+    bool has_later_steps = false;
+
+    VECTOR_EACH (process, trace->processes)
+        VECTOR_EACH (step, (*process)->steps)
+            has_later_steps |= step->number > 0;
+    if (all.count && all.last == 0 && has_later_steps && trace->lacks_work)
+        trace_note(trace, "only step 0 is averaged, which includes warm-up");
+}
+
+void partial_steps_leave_out(struct trace *trace)
+{
+    keep_whole_steps(trace);
+    if (are_ranks_of_one_job(trace))
+        keep_shared_steps(trace);
+    note_warm_up_alone(trace);
+}
