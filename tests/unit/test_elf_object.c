@@ -4,17 +4,13 @@
 
 enum { MEGABYTE = 1 << 20 };
 
-extern char etext[]; /* from the linker */
+extern char etext[];                       /* from the linker */
+static char *volatile end_of_code = etext; /* or gcc warns of an index below the array */
 static char initialised = 1, zeroed[MEGABYTE];
-
-static const char *last_of_code(void)
-{
-    return (const char *)((uintptr_t)etext - 1);
-}
 
 static void code_and_data_belong_to_their_object(void **state)
 {
-    const void *places[] = {last_of_code(), "constant", &initialised, &zeroed[sizeof zeroed - 1]};
+    const void *places[] = {end_of_code - 1, "constant", &initialised, &zeroed[sizeof zeroed - 1]};
     struct elf_object object;
 
     for (size_t i = 0; i < sizeof places / sizeof *places; i++) {
@@ -29,7 +25,7 @@ static void what_lies_between_its_segments_does_not(void **state)
     char *gap = etext + MEGABYTE;
 
     assert_true(elf_find_object(&initialised, &program));
-    struct elf_extent code = elf_segment_at(&program, last_of_code());
+    struct elf_extent code = elf_segment_at(&program, end_of_code - 1);
     assert_in_range((uintptr_t)gap, code.start + code.size, (uintptr_t)&initialised);
     assert_false(elf_find_object(gap, &object));
 }
