@@ -85,7 +85,7 @@ def test_the_sum_of_hidden_steps_has_no_idle_time_if_one_lost_kernels(on_trace):
     [
         ("4-8", "in 2.sqlite, each of steps 4-8 is unfinished or lacks kernels"),
         ("4", "2.sqlite has only part of step 4 to compare"),
-        ("all", "2.sqlite lacks kernels, so its totals cannot be compared"),
+        ("all", "2.sqlite lacks kernels, so --threshold cannot judge its totals"),
     ],
 )
 def test_a_slower_job_does_not_pass_for_faster_when_it_is_cut(on_trace, steps, cause):
@@ -96,9 +96,10 @@ def test_a_slower_job_does_not_pass_for_faster_when_it_is_cut(on_trace, steps, c
     assert not result.stdout
 
 
-def test_totals_of_a_cut_trace_with_no_steps_are_not_compared(on_trace):
-    result = on_trace("diff", keep(stepless(), 4), stepless(), status=2)
-    assert "1.sqlite lacks kernels" in result.stderr
+def test_totals_of_a_cut_trace_with_no_steps_are_shown_but_not_judged(on_trace):
+    traces = keep(stepless(), 4), stepless()
+    assert "1.sqlite lacks kernels, so its totals fall short" in on_trace("diff", *traces).stdout
+    assert "1.sqlite lacks kernels" in on_trace("diff", *traces, "--threshold=5", status=2).stderr
 
 
 def test_steps_that_ran_nothing_are_not_compared(on_trace):

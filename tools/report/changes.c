@@ -34,6 +34,8 @@ static void add_side(struct changes *changes, struct map *by_name, enum side sid
         change->ns[side] += (double)row->sums.gpu_ns / divisor;
         change->has_run[side] = true;
     }
+    if (report->trace->selects_all && report->trace->lacks_work)
+        VECTOR_ADD(changes->notes, formatted("%s lacks kernels, so its totals fall short", path));
     for (size_t i = 0; i < report->trace->notes_on_time; i++) {
         const char *note = report->trace->notes.items[i];
         VECTOR_ADD(changes->notes, strstr(note, path) ? note : formatted("%s: %s", path, note));

@@ -31,14 +31,16 @@ static double fraction_in(const char *option, const char *text)
     return percent / 100;
 }
 
-/* Time that is missing would pass for a gain. */
-static const char *flaw_in(const struct report *report)
+/* Time that is missing would pass for a gain. A trace of a span of time always lacks its last
+ * kernels, so its totals may still be looked at, with a note. */
+static const char *flaw_in(const struct report *report, bool judges)
 {
     const struct trace *trace = report->trace;
     const struct row *model = report->model;
 
     if (trace->selects_all)
-        return trace->lacks_work ? "lacks kernels, so its totals cannot be compared" : NULL;
+        return trace->lacks_work && judges ? "lacks kernels, so --threshold cannot judge its totals"
+                                           : NULL;
     if (model->has_lost_work || model->averaged_ended_steps < model->averaged_steps)
         return formatted("has only part of %s to compare", steps_name(trace, true));
     if (!model->sums.gpu_ns)
@@ -46,7 +48,7 @@ static const char *flaw_in(const struct report *report)
     return NULL;
 }
 
-static const struct report *report_of(struct trace_options options, size_t side)
+static const struct report *report_of(struct trace_options options, size_t side, bool judges)
 {
     options.paths += side;
     options.path_count = 1;
@@ -54,7 +56,7 @@ static const struct report *report_of(struct trace_options options, size_t side)
     if (!trace->has_gpu_time)
         fail(EXIT_TROUBLE, "%s has no GPU time to compare", *options.paths);
     const struct report *report = report_make(trace, (struct report_request){0});
-    const char *flaw = flaw_in(report);
+    const char *flaw = flaw_in(report, judges);
     if (flaw) {
         trace_warn_of_notes(trace);
         fail(EXIT_TROUBLE, "%s %s", *options.paths, flaw);
@@ -90,7 +92,8 @@ int diff_main(int argc, char **argv)
     int format = format_chosen(&options, WORD_LIST(formats));
 
     struct output output = output_open(options.output);
-    const struct report *before = report_of(options, BEFORE), *after = report_of(options, AFTER);
+    const struct report *before = report_of(options, BEFORE, !isnan(changes.threshold));
+    const struct report *after = report_of(options, AFTER, !isnan(changes.threshold));
     if (!chose_view && !before->has_layers && !after->has_layers)
         changes.view = VIEW_KERNEL;
     changes_find(&changes, before, after);

@@ -110,7 +110,7 @@ void write_trtexec(const struct report *report, struct presentation how)
 {
     double iterations = (double)iterations_of(report);
     double ms = report->trace->has_gpu_time ? 1e6 : NAN;
-    bool is_diluted = report->trace->selects_all && report->trace->lacks_work;
+    bool is_diluted = report->trace->selects_all && report->trace->lacks_work && iterations > 1;
     double average_ms = is_diluted ? NAN : ms;
     double median_ms = is_diluted && report->trace->step_count ? NAN : ms;
     struct record record = {0};
