@@ -215,7 +215,7 @@ def test_a_rank_that_is_cut_very_early_is_named_and_costs_the_others_no_step(rep
     ranks = job(3, steps=10, gpu=only(1, 4))
     keep(ranks[2], 3 * 2)
     found = report(*ranks, "--steps=4-8")
-    assert "rank 2 has few or none of steps 4-8 whole" in found.notes
+    assert "rank 2 is cut early in or before steps 4-8" in found.notes
     assert [row["straggler"] for row in found.tables["rank"][:2]] == ["no", "yes"]
 
 
@@ -223,3 +223,39 @@ def test_a_run_that_crashed_does_not_shorten_the_next(report):
     (first,), (second,) = job(1, steps=10, meets=None), job(1, steps=10, meets=None)
     found = report(keep(first, 2 * 5), second, "--steps=1-8")
     assert found.model["count"] == 4 + 8
+
+
+def test_a_cut_rank_never_costs_one_with_a_longer_warm_up_all_its_steps(report):
+    ranks = job(2, steps=20, meets=None, gpu=lambda rank, number: 50 * (rank and number < 5))
+    keep(ranks[0], 2 * 5)
+    found = report(*ranks, "--steps=steady")
+    assert [row["count"] for row in found.tables["rank"]] == [4, 15]
+    assert "rank 0 is cut early" in found.notes
+
+
+def test_a_call_that_outlasts_the_window_on_another_thread_is_no_cut(report):
+    made = whole()
+    made.tid += 1
+    with made.ours("kernel", "unrecorded"):
+        made.tick(100)
+    found = report(made, "--steps=0-9")
+    assert found.model["count"] == 10 and "launch row" not in found.notes
+
+
+def test_a_graph_with_no_kernel_is_no_loss(report):
+    made = MadeTrace()
+    for number in range(5):
+        with made.step(number):
+            made.replay([])
+            made.kernel(SMALL, 1000)
+    found = report(made, "--steps=1-4")
+    assert found.model["step_gpu_ns"] == 1000 and "kernel row" not in found.notes
+
+
+def test_a_cut_after_the_numbers_start_again_does_not_touch_the_earlier_steps(report):
+    made = MadeTrace(rank=0)
+    for number in [*range(10), 0, 1, 2]:
+        with made.step(number):
+            made.kernel(SMALL, 1000)
+    found = report(keep(made, 12), "--steps=5-8")
+    assert found.model["count"] == 4 and "is cut" not in found.notes

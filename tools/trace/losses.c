@@ -9,6 +9,7 @@ struct process_losses {
     int open_captures;
     uint64_t lost_launches;
     bool has_lost_since_work;
+    VECTOR(struct launch) empty_replays; /* since the latest work: a graph may have no kernel */
     /* A replay may have lost some nodes, and a copy of no bytes has no row. So the latest replay,
      * and the copies with no row since the latest work, are doubted only if a lost launch follows.
      */
@@ -41,6 +42,7 @@ void losses_see_work(struct losses *losses, const struct launched *launched)
     struct process_losses *own = &losses->processes[process_of(losses, &launched->launch)->index];
 
     own->has_lost_since_work = false;
+    own->empty_replays.count = 0;
     own->doubtful_from = launched->work.graph_node ? launched->launch.start : NOT_CUT;
 }
 
@@ -52,9 +54,25 @@ static void end_capture(struct process_losses *own, struct process *process, int
     }
     /* It began before the recording did, so all launches so far may have been part of it. */
     process->first_capture_end = time;
+    free(own->empty_replays.items);
     *own = (struct process_losses){.doubtful_from = NOT_CUT};
     VECTOR_EACH (step, process->steps)
         step->lost_work = false;
+}
+
+static void add_lost(struct losses *losses, const struct launch *launch)
+{
+    struct process *process = process_of(losses, launch);
+    struct process_losses *own = &losses->processes[process->index];
+
+    own->lost_launches++;
+    own->has_lost_since_work = true;
+    if (!losses->trace->has_gpu_time) /* host times are reported, and those are whole */
+        return;
+    struct step *step = steps_at(process, launch->start);
+    if (step)
+        step->lost_work = true;
+    spool_add(losses->trace->launched, &(struct launched){*launch, {.activity = LOST_WORK}});
 }
 
 /* A launch runs nothing while a graph is captured. Otherwise its kernel's row is missing, as when
@@ -73,23 +91,23 @@ void losses_see_no_work(struct losses *losses, const struct launch *launch)
         return;
     if (effect == API_COPIES)
         own->doubtful_from = MIN(own->doubtful_from, launch->start);
-    if (effect != API_LAUNCHES)
-        return;
-    own->lost_launches++;
-    own->has_lost_since_work = true;
-    if (!losses->trace->has_gpu_time) /* host times are reported, and those are whole */
-        return;
-    struct step *step = steps_at(process, launch->start);
-    if (step)
-        step->lost_work = true;
-    spool_add(losses->trace->launched, &(struct launched){*launch, {.activity = LOST_WORK}});
+    else if (effect == API_REPLAYS)
+        VECTOR_ADD(own->empty_replays, *launch);
+    else if (effect == API_LAUNCHES)
+        add_lost(losses, launch);
 }
 
-/* A profiler can lose its last buffers of launches with their kernels, and keep the ranges. */
+/* A profiler can lose its last buffers of launches with their kernels, and keep the ranges. Those
+ * of another thread's call that merely outlasts a window of steps are no such loss. */
 static bool do_launch_rows_stop(const struct process *process)
 {
-    return process->has_gpu_time && process->launches_end > INT64_MIN &&
-           process->last_kernel_range > process->launches_end;
+    if (!process->has_gpu_time || process->launches_end == INT64_MIN ||
+        process->last_kernel_range <= process->launches_end)
+        return false;
+    if (!process->steps.count)
+        return true;
+    const struct step *last = &process->steps.items[process->steps.count - 1];
+    return last->start > process->launches_end || process->last_kernel_range < last->end;
 }
 
 static void find_cut(struct process *process, const struct process_losses *own)
@@ -111,6 +129,9 @@ void losses_finish(struct losses *losses)
 
     VECTOR_EACH (each, trace->processes) {
         const struct process_losses *own = &losses->processes[(*each)->index];
+        VECTOR_EACH (launch, own->empty_replays)
+            add_lost(losses, launch);
+        free(own->empty_replays.items);
         find_cut(*each, own);
         lost += own->lost_launches;
         if (do_launch_rows_stop(*each) && !stopped++)

@@ -5,7 +5,7 @@
 
 #include "tools/trace/load.h"
 
-/* A rank with fewer averaged steps is not worth giving up the others' for. */
+/* A rank that is cut before all have this many is not worth giving up the others' steps for. */
 enum { FEWEST_SHARED_STEPS = 3 };
 
 struct averaged {
@@ -85,9 +85,30 @@ static bool are_ranks_of_one_job(const struct trace *trace)
     return true;
 }
 
-static bool ends_in_partial_step(const struct process *process)
+/* The number of its last whole step, or -1 with none. NOT_CUT if no step follows that. */
+static int64_t cut_after(const struct process *process)
 {
-    return process->steps.count && !step_is_whole(&process->steps.items[process->steps.count - 1]);
+    size_t count = process->steps.count;
+
+    while (count && !step_is_whole(&process->steps.items[count - 1]))
+        count--;
+    return count == process->steps.count ? NOT_CUT
+           : count                       ? process->steps.items[count - 1].number
+                                         : -1;
+}
+
+/* The earliest step at which averaging can end, and leave enough to each rank that has enough. */
+static int64_t earliest_end(const struct trace *trace)
+{
+    int64_t end = 0;
+
+    VECTOR_EACH (process, trace->processes) {
+        size_t count = 0;
+        VECTOR_EACH (step, (*process)->steps)
+            if (step->is_averaged && ++count <= FEWEST_SHARED_STEPS)
+                end = MAX(end, step->number);
+    }
+    return end;
 }
 
 /* Ranks that are cut at different steps would weigh differently in each mean. */
@@ -95,18 +116,19 @@ static void keep_shared_steps(struct trace *trace)
 {
     const struct process *earliest = NULL, *too_short = NULL;
     struct averaged all = averaged_in(trace);
-    int64_t last = all.last;
+    int64_t last = all.last, lowest = earliest_end(trace);
 
     VECTOR_EACH (process, trace->processes) {
-        struct averaged own = {0};
+        int64_t cut = cut_after(*process);
+        struct averaged own = {.last = -1};
         add_averaged(&own, *process);
-        if (!all.count || !ends_in_partial_step(*process) || (own.count && own.last == all.last))
+        if (all.count == all.partial || MAX(cut, own.last) >= all.last)
             continue;
-        if (own.count < FEWEST_SHARED_STEPS) {
+        if (cut < lowest) {
             too_short = too_short ?: *process;
-        } else if (own.last < last) {
+        } else if (cut < last) {
             earliest = *process;
-            last = own.last;
+            last = cut;
         }
     }
     VECTOR_EACH (process, trace->processes)
@@ -118,7 +140,7 @@ static void keep_shared_steps(struct trace *trace)
                    earliest->name, last);
     if (too_short)
         trace_note(trace,
-                   "%s has few or none of %s whole, so the means are mostly the other ranks'",
+                   "%s is cut early in or before %s, so the means are mostly the other ranks'",
                    too_short->name, steps_name(trace, true));
 }
 

@@ -119,9 +119,10 @@ static struct api api_named(const char *name)
         api.effect = API_BEGINS_CAPTURE;
     else if (strstr(name, "EndCapture"))
         api.effect = API_ENDS_CAPTURE;
-    else if (strstr(name, "LaunchKernel") || strstr(name, "LaunchCooperativeKernel") ||
-             strstr(name, "GraphLaunch"))
+    else if (strstr(name, "LaunchKernel") || strstr(name, "LaunchCooperativeKernel"))
         api.effect = API_LAUNCHES;
+    else if (strstr(name, "GraphLaunch"))
+        api.effect = API_REPLAYS;
     else if (strstr(name, "Memcpy") || strstr(name, "Memset"))
         api.effect = API_COPIES;
     return api;

@@ -124,7 +124,14 @@ struct work {
 
 struct api {
     const char *name;
-    enum { API_OTHER, API_LAUNCHES, API_COPIES, API_BEGINS_CAPTURE, API_ENDS_CAPTURE } effect;
+    enum {
+        API_OTHER,
+        API_LAUNCHES,
+        API_REPLAYS,
+        API_COPIES,
+        API_BEGINS_CAPTURE,
+        API_ENDS_CAPTURE
+    } effect;
 };
 
 /* A host call that may have started work. */
