@@ -30,7 +30,10 @@ double row_mean_ns(const struct report *report, enum view view, const struct row
 
 double row_step_idle_ns(const struct report *report, const struct row *row)
 {
-    return known_if(report->trace->has_gpu_time && !row->has_averaged_lost_work,
+    /* With all steps selected, the averaged ones are the steady ones, which are whole. */
+    bool lost_work = row->has_lost_work && !report->trace->selects_all;
+
+    return known_if(report->trace->has_gpu_time && !lost_work,
                     ratio(row->averaged_idle_ns, row->averaged_ended_steps));
 }
 

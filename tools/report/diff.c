@@ -31,7 +31,7 @@ static double fraction_in(const char *option, const char *text)
     return percent / 100;
 }
 
-/* Time that is missing would pass for a gain. A trace of a span of time always lacks its last
+/* Time that is missing would pass for a gain. A trace of a span of time often lacks its last
  * kernels, so its totals may still be looked at, with a note. */
 static const char *flaw_in(const struct report *report, bool judges)
 {

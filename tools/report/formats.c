@@ -111,8 +111,6 @@ void write_trtexec(const struct report *report, struct presentation how)
     double iterations = (double)iterations_of(report);
     double ms = report->trace->has_gpu_time ? 1e6 : NAN;
     bool is_diluted = report->trace->selects_all && report->trace->lacks_work && iterations > 1;
-    double average_ms = is_diluted ? NAN : ms;
-    double median_ms = is_diluted && report->trace->step_count ? NAN : ms;
     struct record record = {0};
 
     record_number(&record, "count", iterations);
@@ -128,9 +126,10 @@ void write_trtexec(const struct report *report, struct presentation how)
                 : formatted("%s", row->name);
         record_text(&record, "name", name);
         record_number(&record, "timeMs", row->sums.gpu_ns / ms);
-        record_number(&record, "averageMs", row->sums.gpu_ns / average_ms / iterations);
+        record_number(&record, "averageMs", is_diluted ? NAN : row->sums.gpu_ns / ms / iterations);
+        double median_ns = isnan(row->median_ns) ? 0 : row->median_ns;
         record_number(&record, "medianMs",
-                      (isnan(row->median_ns) ? 0 : row->median_ns) / median_ms);
+                      is_diluted && report->trace->step_count ? NAN : median_ns / ms);
         record_number(&record, "percentage", 100 * report_share(report, row->sums.gpu_ns));
         record_write_json_item(how.file, &record, 1);
         free(name);

@@ -32,7 +32,7 @@ struct pace *paces_add_kernel(struct tally *tally, const struct visit *visit)
 
 static bool has_period(const struct step *step, const struct step *before)
 {
-    return step->is_averaged && step->end != STILL_OPEN && !step->lost_work && !before->lost_work &&
+    return step->is_averaged && step_is_whole(step) && !before->lost_work &&
            step->run == before->run && step->number == before->number + 1;
 }
 

@@ -20,7 +20,6 @@ static void add_step(struct row *row, const struct step *step, bool keeps_run)
         row->averaged_host_ns += host_ns;
         row->averaged_idle_ns += idle_ns;
         row->averaged_ended_steps += has_end;
-        row->has_averaged_lost_work |= step->lost_work;
     }
     if (keeps_run)
         VECTOR_ADD(row->runs, step->gpu_ns);

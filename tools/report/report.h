@@ -93,7 +93,7 @@ struct row {
             struct standing *standing; /* a rank's */
             int64_t idle_ns, averaged_host_ns, averaged_idle_ns;
             uint32_t averaged_steps, averaged_ended_steps;
-            bool has_warm_up, has_lost_work, has_averaged_lost_work;
+            bool has_warm_up, has_lost_work;
         };
     };
 };

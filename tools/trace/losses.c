@@ -110,10 +110,8 @@ static bool do_launch_rows_stop(const struct process *process)
     return last->start > process->launches_end || process->last_kernel_range < last->end;
 }
 
-static void find_cut(struct process *process, const struct process_losses *own)
+static void find_cut(struct process *process, const struct process_losses *own, bool do_rows_stop)
 {
-    bool do_rows_stop = do_launch_rows_stop(process);
-
     if (!process->has_gpu_time || (!do_rows_stop && !own->has_lost_since_work))
         return;
     process->cut_at = MIN(own->doubtful_from, do_rows_stop ? process->launches_end : NOT_CUT);
@@ -132,9 +130,10 @@ void losses_finish(struct losses *losses)
         VECTOR_EACH (launch, own->empty_replays)
             add_lost(losses, launch);
         free(own->empty_replays.items);
-        find_cut(*each, own);
+        bool do_rows_stop = do_launch_rows_stop(*each);
+        find_cut(*each, own, do_rows_stop);
         lost += own->lost_launches;
-        if (do_launch_rows_stop(*each) && !stopped++)
+        if (do_rows_stop && !stopped++)
             first_stopped = (*each)->name;
     }
     if (lost)

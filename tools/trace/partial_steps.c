@@ -58,8 +58,7 @@ static void keep_whole_steps(struct trace *trace)
         trace_warn_of_notes(trace);
         fail(EXIT_TROUBLE,
              "in %s, each of %s is unfinished or lacks kernels; choose one of them, or --steps "
-             "all, to "
-             "see what there is",
+             "all, to see what there is",
              trace->files.count == 1 ? trace->files.items[0]->path : "these traces",
              steps_name(trace, true));
     }
@@ -88,13 +87,11 @@ static bool are_ranks_of_one_job(const struct trace *trace)
 /* The number of its last whole step, or -1 with none. NOT_CUT if no step follows that. */
 static int64_t cut_after(const struct process *process)
 {
-    size_t count = process->steps.count;
+    size_t count = steps_up_to_last_whole(process->steps.items, process->steps.count);
 
-    while (count && !step_is_whole(&process->steps.items[count - 1]))
-        count--;
-    return count == process->steps.count ? NOT_CUT
-           : count                       ? process->steps.items[count - 1].number
-                                         : -1;
+    if (count == process->steps.count)
+        return NOT_CUT;
+    return count ? process->steps.items[count - 1].number : -1;
 }
 
 /* The earliest step at which averaging can end, and leave enough to each rank that has enough. */
@@ -118,11 +115,13 @@ static void keep_shared_steps(struct trace *trace)
     struct averaged all = averaged_in(trace);
     int64_t last = all.last, lowest = earliest_end(trace);
 
+    if (all.partial == all.count)
+        return;
     VECTOR_EACH (process, trace->processes) {
         int64_t cut = cut_after(*process);
         struct averaged own = {.last = -1};
         add_averaged(&own, *process);
-        if (all.count == all.partial || MAX(cut, own.last) >= all.last)
+        if (MAX(cut, own.last) >= all.last)
             continue;
         if (cut < lowest) {
             too_short = too_short ?: *process;

@@ -84,6 +84,13 @@ int64_t steps_selected_ns(const struct trace *trace, const struct range *range)
     return ns;
 }
 
+size_t steps_up_to_last_whole(const struct step *steps, size_t count)
+{
+    while (count && !step_is_whole(&steps[count - 1]))
+        count--;
+    return count;
+}
+
 struct usual {
     double host_ns, gpu_ns;
 };
@@ -121,8 +128,7 @@ static void find_steady_steps(struct process *process, bool has_later_steps)
 
     while (count && steps->run != steps[count - 1].run)
         steps++, count--;
-    while (count && !step_is_whole(&steps[count - 1]))
-        count--;
+    count = steps_up_to_last_whole(steps, count);
     if (!count || (count == 1 && steps->number == 0 && has_later_steps)) /* a helper process */
         return;
     struct usual usual = usual_of(steps, count);

@@ -26,6 +26,8 @@ static inline bool step_is_whole(const struct step *step)
     return step->end != STILL_OPEN && !step->lost_work;
 }
 
+size_t steps_up_to_last_whole(const struct step *steps, size_t count);
+
 static inline bool steps_select(const struct trace *trace, const struct step *step)
 {
     return step ? step->is_selected : trace->selects_all;
