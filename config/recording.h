@@ -36,6 +36,7 @@ enum request {
     REQUEST_YIELD, /* someone is about to use CUPTI */
     REQUEST_NOTE,  /* keep the text for the report; no other request has one */
     REQUEST_REST,  /* in a pause, while no thread is in a launch; refused until it can be done */
+    REQUEST_END_CAPTURE, /* the last CUDA graph's capture that was under way has ended */
 };
 
 /* Reads "500M", "2GB" or "1.5 GiB". Returns what is wrong with the text, or NULL. */

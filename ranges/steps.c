@@ -249,6 +249,8 @@ void steps_note_capture(bool begins)
     if (begins && !steps.is_finished) {
         window_capture_begins();
         is_settled = is_settled && steps.is_marked;
+    } else if (!captures && !steps.is_finished) {
+        window_captures_end();
     }
     presence_open_gate();
 }

@@ -174,6 +174,13 @@ static void note_graph_capture(int64_t unused)
         open_capture();
 }
 
+static void note_end_of_graph_captures(int64_t unused)
+{
+    (void)unused;
+    if (!self.is_paused)
+        recorder_request(REQUEST_END_CAPTURE);
+}
+
 /* The job keeps its errno, and is not cancelled in our sleeps and system calls. */
 static void unnoticed(void (*note)(int64_t), int64_t step)
 {
@@ -227,6 +234,11 @@ void window_numbers_start_again(void)
 void window_capture_begins(void)
 {
     unnoticed(note_graph_capture, 0);
+}
+
+void window_captures_end(void)
+{
+    unnoticed(note_end_of_graph_captures, 0);
 }
 
 /* The tool must not be torn down under the thread that ends its range. */

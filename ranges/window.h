@@ -11,7 +11,7 @@ void window_start(const struct job *job);
 bool window_holds(int64_t step);
 bool window_is_past(int64_t step);
 
-/* The next five are never called at once. */
+/* The next six are never called at once. */
 
 /* After the previous step's range has ended, and before this one's starts. Numbers may be left out,
  * and start again from a lower one when training begins after inference. */
@@ -26,6 +26,9 @@ bool window_rest_recorder(const struct presence *presence);
 
 /* Before the first call of a graph capture, whose ranges name the replays. */
 void window_capture_begins(void);
+
+/* Once none is under way. If the window opened during one, our recorder is waiting for this. */
+void window_captures_end(void);
 
 /* At exit, after the last range has ended. `steps` is how many the process found. */
 void window_finish(int64_t steps);

@@ -118,6 +118,32 @@ def slow_capture():
         assert loss.item() == expected
 
 
+def captures_aside():
+    """Step 3 begins while another thread is capturing. Each step replays the latest graph."""
+    x = torch.zeros(1024, device="cuda")
+    graphs, in_capture = [torch.cuda.CUDAGraph() for _ in range(2)], threading.Barrier(2)
+
+    def capture(graph, wait):
+        with torch.cuda.graph(graph, capture_error_mode="thread_local"):
+            x.add_(1)
+            wait()
+            wait()
+
+    capture(graphs[0], lambda: None)
+    thread = threading.Thread(target=capture, args=(graphs[1], in_capture.wait))
+    for number in range(8):
+        if number == 3:
+            thread.start()
+            in_capture.wait()
+        ctypes.CDLL(None).nvtxauto_v1_step()
+        if number == 3:
+            in_capture.wait()
+            thread.join()
+        graphs[number >= 3].replay()
+        x.mul_(1)
+        assert x[0].item() == number + 1
+
+
 def ranks(slow_rank="none"):
     """Two NCCL ranks can share one GPU if they seem to be on two hosts."""
     rank = os.environ["RANK"]

@@ -41,6 +41,7 @@ def recorded(tmp_path_factory):
     build = ["nvcc", "-arch=native", HERE / "launch_forms.cu", "-lcuda", "-o", "launch_forms"]
     planned["brief"] = [build, *profiled("brief", "./launch_forms")["brief"]]
     planned |= profiled("slow_capture", *JOB, "slow_capture")
+    planned |= profiled("captures_aside", *JOB, "captures_aside", options=["--steps=3-5"])
     for steps in ("0", "10"):
         planned[f"bare_profiler_{steps}"] = [[*JOB, "own_profiler", steps]]
         planned |= profiled(f"profiler_{steps}", *JOB, "own_profiler", steps)
@@ -115,6 +116,12 @@ def test_a_job_that_ends_at_once_has_its_kernels_and_its_gpus_name(recorded):
 
 def test_collecting_does_not_break_a_capture(recorded):
     assert report_of(recorded, "slow_capture").layers["2"]["count"] == 6
+
+
+def test_a_window_that_opens_amid_a_capture_is_recorded_from_its_end(recorded):
+    found = report_of(recorded, "captures_aside")
+    assert found.sums("step", "kernels") == {f"step {number}": 2 for number in (3, 4, 5)}
+    assert "launched before the capture ended" in found.notes
 
 
 @pytest.mark.parametrize("steps", ["0", "10"])

@@ -111,6 +111,13 @@ def test_a_graph_that_was_captured_before_the_window_keeps_its_layers(preloaded,
     assert whole().sums("layer") == two_layers(3)
 
 
+def test_a_window_that_opens_amid_a_capture_is_recorded_from_the_captures_end(preloaded, whole):
+    job = preloaded("recorded", "captures_aside", NVTXAUTO_STEPS="3-5")
+    found = whole()
+    assert found.sums("layer") == two_layers(3)
+    assert all("launched before the capture ended" in text for text in (job.stderr, found.notes))
+
+
 @pytest.mark.parametrize("stalled", [0, 1], ids=["keeping up", "behind"])
 @pytest.mark.parametrize(("window", "steps"), [("0-1", [0, 1]), ("3-5", [3, 4, 5]), ("8-", [8, 9])])
 def test_a_window_has_all_its_steps_work_and_no_other(preloaded, whole, window, steps, stalled):

@@ -158,6 +158,35 @@ static void replays(void)
     cudaDeviceSynchronize();
 }
 
+static pthread_barrier_t in_capture;
+
+static void *capture_nothing(void *unused)
+{
+    cudaGraph_t graph;
+
+    EXPECT(!cudaStreamBeginCapture(STREAM, cudaStreamCaptureModeThreadLocal));
+    pthread_barrier_wait(&in_capture);
+    pthread_barrier_wait(&in_capture);
+    EXPECT(!cudaStreamEndCapture(STREAM, &graph));
+    return unused;
+}
+
+/* Step 3 begins amid another thread's capture. */
+static void captures_aside(void)
+{
+    pthread_t thread;
+
+    train(3);
+    pthread_barrier_init(&in_capture, NULL, 2);
+    EXPECT(!pthread_create(&thread, NULL, capture_nothing, NULL));
+    pthread_barrier_wait(&in_capture);
+    nvtxauto_step();
+    pthread_barrier_wait(&in_capture);
+    pthread_join(thread, NULL);
+    both_layers();
+    train(3);
+}
+
 static void *run_layers(void *unused)
 {
     for (int i = 0; i < 20; i++)
@@ -235,5 +264,6 @@ static void keeps_errno(void)
 SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(one_launch), SCENARIO(waits_halfway),
           SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(launches_aside),
           SCENARIO(copies_aside), SCENARIO(copies_late_aside), SCENARIO(copies_and_trains),
-          SCENARIO(many_early_copies), SCENARIO(replays), SCENARIO(many_threads), SCENARIO(workers),
-          SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))
+          SCENARIO(many_early_copies), SCENARIO(replays), SCENARIO(captures_aside),
+          SCENARIO(many_threads), SCENARIO(workers), SCENARIO(forks_before_the_gpu),
+          SCENARIO(changes_directory), SCENARIO(keeps_errno))

@@ -157,12 +157,32 @@ void gpu_start(void)
         sampler_start();
 }
 
-/* Switching on allocates GPU memory, which would break a capture, so it may wait for a gpu_collect.
+/* Switching on allocates GPU memory, which would break a capture, so it waits for the end of that.
  * Once nothing more can be written, nothing is lost by switching off. */
 static void switch_unless_paused(void)
 {
     if (session.captures <= 0 && (is_wanted() || streams_are_closed))
         switch_records(is_wanted());
+}
+
+static bool is_yet_to_resume(void)
+{
+    return state == ATTACHED && is_wanted() && !is_on;
+}
+
+static void switch_if_attached(void)
+{
+    if (!take_lock())
+        return;
+    if (state == ATTACHED)
+        switch_unless_paused();
+    drop_lock();
+}
+
+void gpu_resume_after_capture(void)
+{
+    if (is_yet_to_resume())
+        switch_if_attached();
 }
 
 void gpu_follow_session(void)
@@ -173,11 +193,10 @@ void gpu_follow_session(void)
         gpu_work_keep_from(0, false);
     last_wanted_buffer = keeps_nothing ? 0 : gpu_work_newest_buffer();
     may_want_later_buffer = !keeps_nothing;
-    if (!take_lock())
-        return;
-    if (state == ATTACHED)
-        switch_unless_paused();
-    drop_lock();
+    switch_if_attached();
+    if (is_yet_to_resume() && session.captures > 0)
+        session_note("the step window opened while a thread was capturing a CUDA graph: GPU work "
+                     "that was launched before the capture ended is missing");
     if (keeps_nothing) /* other threads' launches are waiting for the start */
         gpu_rest();
 }

@@ -13,6 +13,9 @@ void gpu_start(void);
 /* When the session has been paused or resumed. */
 void gpu_follow_session(void);
 
+/* For a session that was resumed during a CUDA graph's capture. */
+void gpu_resume_after_capture(void);
+
 /* Switches GPU records off in a pause, while no thread is in a launch. False until the GPU has
  * caught up, and while a thread is in a copy. */
 bool gpu_rest(void);

@@ -150,6 +150,7 @@ bool nvtxauto_record_request(enum request request, const char *text)
         gpu_follow_session();
         break;
     case REQUEST_REST: return gpu_rest();
+    case REQUEST_END_CAPTURE: gpu_resume_after_capture(); break;
     }
     return true;
 }
