@@ -107,7 +107,8 @@ bool profile_folder_finish(const struct profile_folder *folder, bool wants_repor
         return wants_report;
     }
     if (has_job_failed)
-        warn_user("nothing was recorded: the job failed before any GPU call was recorded");
+        warn_user("nothing was recorded: unless a message above says otherwise, the job failed "
+                  "before its first GPU call");
     else
         warn_user(
             "nothing was recorded: unless a message above says otherwise, the job made no "

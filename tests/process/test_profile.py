@@ -80,6 +80,7 @@ def test_a_folder_that_cannot_be_made_does_not_stop_the_job(profile, tmp_path):
     (tmp_path / "plain").touch()
     job = profile("-o", "plain/out", *JOB, STATUS=7, status=7)
     assert job.stdout == "done\n" and job.stderr.count("Not a directory") == 1
+    assert "unless a message above says otherwise, the job failed" in job.stderr
 
 
 def test_a_file_that_cannot_be_read_does_not_cost_the_job_its_status(profile):
