@@ -149,6 +149,13 @@ bool format_read_call(char *name, struct call *call)
     return *word != '\0' && !strchr(word, '=');
 }
 
+bool format_is_graph_call(const char *name)
+{
+    size_t length = strlen(op_names[OP_GRAPH]);
+
+    return strncmp(name, op_names[OP_GRAPH], length) == 0 && name[length] == ' ';
+}
+
 void format_built_in_layer(struct text *name, enum kind kind, int64_t number)
 {
     text_add(name, kind_names[kind]);

@@ -52,6 +52,9 @@ void format_call(struct text *name, const struct call *call);
 /* Reads a LEVEL_CALL name, cutting it up: `call` points into it. False when it is not one. */
 bool format_read_call(char *name, struct call *call);
 
+/* Whether a LEVEL_CALL name is that of a graph's replay. */
+bool format_is_graph_call(const char *name);
+
 /* Keeps the function's name and, of its template arguments, the words that say what it does:
  * "vectorized_elementwise_kernel<FillFunctor float>". `demangled` has no parameter list. */
 void format_kernel(struct text *name, const char *demangled);

@@ -110,15 +110,22 @@ def test_steps_that_ran_nothing_are_not_compared(on_trace):
     assert "2.sqlite has no GPU time to compare in step 4" in result.stderr
 
 
-@pytest.mark.parametrize("kept", range(2 * 8 + 1, 4 * 8, 3))
-def test_a_replay_that_is_cut_part_way_is_no_whole_step(report, kept):
+NODES_IN_GRAPH, REPLAY_NS = 8, 840_000
+
+
+def with_a_graph():
     made, nodes = MadeTrace(), []
     made.api("cudaStreamBeginCapture_v10000")
     for layer in "abcd":
         with made.layer(layer), made.call(GEMM, FLOPS):
             nodes += [made.capture(SMALL, 10_000), made.capture(TENSOR, 200_000)]
     made.api("cudaStreamEndCapture_v10000")
-    graph = made.instantiate(nodes)
+    return made, made.instantiate(nodes)
+
+
+@pytest.mark.parametrize("kept", [*range(2 * 8 + 1, 4 * 8, 3), 9 * 8 + 1, 10 * 8 - 1])
+def test_a_replay_that_is_cut_part_way_is_no_whole_step(report, kept):
+    made, graph = with_a_graph()
     for number in range(10):
         with made.step(number):
             made.replay(graph)
@@ -129,6 +136,45 @@ def test_a_replay_that_is_cut_part_way_is_no_whole_step(report, kept):
         assert picked(found.layers[layer], columns) == pytest.approx(
             picked(expected.layers[layer], columns)
         )
+
+
+@pytest.mark.parametrize("table", [COPIES, KERNELS])
+@pytest.mark.parametrize("replays", [4, 4.5, 9.5])
+def test_work_that_runs_ahead_on_another_stream_hides_no_lost_replay(report, table, replays):
+    made, graph = with_a_graph()
+    more = (64, 1) if table == COPIES else (made.string(SMALL),) * 2
+    for number in range(10):
+        with made.step(number, waits=False):
+            made.replay(graph)
+            with made.launch("cudaMemcpyAsync" if table == COPIES else "cudaLaunchKernel"):
+                made.work(table, 10, None, *more, stream=9)
+    made.rows[KERNELS] = [row for row in made.rows[KERNELS] if row[1] < (replays + 0.1) * REPLAY_NS]
+    found = report(made, "--steps=0-9")
+    assert found.model["step_gpu_ns"] == REPLAY_NS + 10 * (table == KERNELS)
+    assert "missing from the sums" in found.notes
+
+
+def test_replays_after_the_last_launch_row_are_not_taken_for_empty(report):
+    made, graph = with_a_graph()
+    before = len(made.rows[LAUNCHES])
+    for number in range(10):
+        with made.step(number):
+            made.replay(graph)
+    found = report(keep(keep(made, 4 * NODES_IN_GRAPH), before + 4, LAUNCHES), "--steps=1-9")
+    assert found.model["step_gpu_ns"] == REPLAY_NS
+    assert "ranges go on after the last launch row" in found.notes
+
+
+@pytest.mark.parametrize(("rounds", "is_followed"), [([2, 3, 2, 1], False), ([2, 2, 2, 1], True)])
+def test_a_graph_whose_loop_ends_sooner_is_not_cut(report, rounds, is_followed):
+    made, graph = with_a_graph()
+    for number, count in enumerate(rounds):
+        with made.step(number):
+            made.replay(graph * count)
+            if is_followed:
+                made.copy(100, 4)
+    found = report(made, "--steps=0-3")
+    assert found.model["gpu_ns"] == sum(rounds) * REPLAY_NS and "missing" not in found.notes
 
 
 @pytest.mark.parametrize("keeps_kernels", [False, True])
@@ -219,6 +265,22 @@ def test_a_rank_that_is_cut_very_early_is_named_and_costs_the_others_no_step(rep
     assert [row["straggler"] for row in found.tables["rank"][:2]] == ["no", "yes"]
 
 
+def test_a_slow_rank_that_is_cut_very_early_does_not_pass_a_threshold(on_trace):
+    def two_ranks(slowdown):
+        made = MadeTrace()
+        for rank in (0, 1):
+            made.process(100 + rank, rank)
+            for number in range(10):
+                with made.step(number):
+                    made.kernel(TENSOR, MS * slowdown**rank)
+        return made
+
+    on_trace("diff", two_ranks(1), two_ranks(3), "--threshold=5", status=1)
+    traces = two_ranks(1), keep(two_ranks(3), 11)
+    assert "is cut early" in on_trace("diff", *traces, "--threshold=5", status=2).stderr
+    assert "rank 1 is cut early" in words(on_trace("diff", *traces).stdout)
+
+
 def test_a_run_that_crashed_does_not_shorten_the_next(report):
     (first,), (second,) = job(1, steps=10, meets=None), job(1, steps=10, meets=None)
     found = report(keep(first, 2 * 5), second, "--steps=1-8")
@@ -242,12 +304,16 @@ def test_a_call_that_outlasts_the_window_on_another_thread_is_no_cut(report):
     assert found.model["count"] == 10 and "launch row" not in found.notes
 
 
-def test_a_graph_with_no_kernel_is_no_loss(report):
+@pytest.mark.parametrize("comes_last", [False, True])
+def test_a_graph_with_no_kernel_is_no_loss(report, comes_last):
     made = MadeTrace()
     for number in range(5):
         with made.step(number):
-            made.replay([])
+            if not comes_last:
+                made.replay([])
             made.kernel(SMALL, 1000)
+            if comes_last:
+                made.replay([])
     found = report(made, "--steps=1-4")
     assert found.model["step_gpu_ns"] == 1000 and "kernel row" not in found.notes
 

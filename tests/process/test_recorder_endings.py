@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 from built import COMMAND, PROGRAMS
-from recordings import DISKS, RECORDING, eventually, runs_of_layers, two_layers
+from recordings import DISKS, JOB, RECORDING, eventually, runs_of_layers, two_layers
 
 BAD_JOB = PROGRAMS / "recorded_badly"
 WRAPPER = [COMMAND, "profile", "-o", "out", "--"]
@@ -53,6 +53,13 @@ def test_after_a_sudden_end_the_trace_says_where_it_ends(
     job = run(*wrapper, BAD_JOB, ending, status=status, STANDIN_STALLED=1, **variables)
     check_is_cut_short(whole())
     assert bool(re.search(ENDING, job.stderr)) == bool(wrapper)
+
+
+def test_a_threshold_does_not_judge_the_totals_of_a_job_that_died(preloaded, on_trace):
+    preloaded(*JOB, NVTXAUTO_OUTPUT="before")
+    preloaded(BAD_JOB, "quits", status=7, STANDIN_STALLED=1, **DISKS["remote"])
+    result = on_trace("diff", "before", "out", "--steps=all", "--threshold=5", status=2)
+    assert "out is cut short, so --threshold cannot judge its totals" in result.stderr
 
 
 def test_a_signals_handler_may_call_exit(preloaded, whole):

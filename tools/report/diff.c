@@ -38,9 +38,13 @@ static const char *flaw_in(const struct report *report, bool judges)
     const struct trace *trace = report->trace;
     const struct row *model = report->model;
 
+    if (judges && trace->selects_all && (trace->lacks_work || trace->is_cut_short))
+        return formatted("%s, so --threshold cannot judge its totals",
+                         trace->lacks_work ? "lacks kernels" : "is cut short");
     if (trace->selects_all)
-        return trace->lacks_work && judges ? "lacks kernels, so --threshold cannot judge its totals"
-                                           : NULL;
+        return NULL;
+    if (judges && trace->has_short_rank)
+        return "has a rank that is cut early, so --threshold cannot judge its means";
     if (model->has_lost_work || model->averaged_ended_steps < model->averaged_steps)
         return formatted("has only part of %s to compare", steps_name(trace, true));
     if (!model->sums.gpu_ns)

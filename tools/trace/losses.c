@@ -3,16 +3,16 @@
 #include <inttypes.h>
 #include <sys/param.h>
 
+#include "tools/trace/replay_tail.h"
 #include "tools/trace/steps.h"
 
 struct process_losses {
     int open_captures;
     uint64_t lost_launches;
-    bool has_lost_since_work;
-    VECTOR(struct launch) empty_replays; /* since the latest work: a graph may have no kernel */
+    bool has_lost_since_kernel;
+    struct replay_tail replays;
     /* A replay may have lost some nodes, and a copy of no bytes has no row. So the latest replay,
-     * and the copies with no row since the latest work, are doubted only if a lost launch follows.
-     */
+     * and copies with no row since the latest kernel, are doubted if a lost launch follows. */
     int64_t doubtful_from;
 };
 
@@ -39,10 +39,18 @@ static struct process *process_of(const struct losses *losses, const struct laun
 
 void losses_see_work(struct losses *losses, const struct launched *launched)
 {
+    const struct trace *trace = losses->trace;
     struct process_losses *own = &losses->processes[process_of(losses, &launched->launch)->index];
+    bool is_kernel = activity_computes(&trace->activities.items[launched->work.activity]);
+    bool is_replayed = trace->apis.items[launched->launch.api].effect == API_REPLAYS;
 
-    own->has_lost_since_work = false;
-    own->empty_replays.count = 0;
+    if (is_replayed)
+        replay_tail_see_replayed(&own->replays, launched);
+    else
+        replay_tail_see_other_work(&own->replays, &launched->work, is_kernel);
+    if (!is_kernel && !is_replayed) /* a copy can overtake the kernels before it */
+        return;
+    own->has_lost_since_kernel = false;
     own->doubtful_from = launched->work.graph_node ? launched->launch.start : NOT_CUT;
 }
 
@@ -54,8 +62,8 @@ static void end_capture(struct process_losses *own, struct process *process, int
     }
     /* It began before the recording did, so all launches so far may have been part of it. */
     process->first_capture_end = time;
-    free(own->empty_replays.items);
-    *own = (struct process_losses){.doubtful_from = NOT_CUT};
+    own->replays.empty.count = 0;
+    *own = (struct process_losses){.replays = own->replays, .doubtful_from = NOT_CUT};
     VECTOR_EACH (step, process->steps)
         step->lost_work = false;
 }
@@ -66,7 +74,7 @@ static void add_lost(struct losses *losses, const struct launch *launch)
     struct process_losses *own = &losses->processes[process->index];
 
     own->lost_launches++;
-    own->has_lost_since_work = true;
+    own->has_lost_since_kernel = true;
     if (!losses->trace->has_gpu_time) /* host times are reported, and those are whole */
         return;
     struct step *step = steps_at(process, launch->start);
@@ -92,7 +100,7 @@ void losses_see_no_work(struct losses *losses, const struct launch *launch)
     if (effect == API_COPIES)
         own->doubtful_from = MIN(own->doubtful_from, launch->start);
     else if (effect == API_REPLAYS)
-        VECTOR_ADD(own->empty_replays, *launch);
+        replay_tail_see_empty(&own->replays, launch);
     else if (effect == API_LAUNCHES)
         add_lost(losses, launch);
 }
@@ -102,19 +110,22 @@ void losses_see_no_work(struct losses *losses, const struct launch *launch)
 static bool do_launch_rows_stop(const struct process *process)
 {
     if (!process->has_gpu_time || process->launches_end == INT64_MIN ||
-        process->last_kernel_range <= process->launches_end)
+        process->last_launch_range <= process->launches_end)
         return false;
     if (!process->steps.count)
         return true;
     const struct step *last = &process->steps.items[process->steps.count - 1];
-    return last->start > process->launches_end || process->last_kernel_range < last->end;
+    return last->start > process->launches_end || process->last_launch_range < last->end;
 }
 
 static void find_cut(struct process *process, const struct process_losses *own, bool do_rows_stop)
 {
-    if (!process->has_gpu_time || (!do_rows_stop && !own->has_lost_since_work))
+    if (!process->has_gpu_time)
         return;
-    process->cut_at = MIN(own->doubtful_from, do_rows_stop ? process->launches_end : NOT_CUT);
+    if (do_rows_stop || own->has_lost_since_kernel)
+        process->cut_at = MIN(own->doubtful_from, do_rows_stop ? process->launches_end : NOT_CUT);
+    if (replay_tail_is_short(&own->replays))
+        process->cut_at = MIN(process->cut_at, own->replays.latest.launch.start);
     VECTOR_EACH (step, process->steps)
         step->lost_work |= step->end > process->cut_at;
 }
@@ -122,14 +133,17 @@ static void find_cut(struct process *process, const struct process_losses *own, 
 void losses_finish(struct losses *losses)
 {
     struct trace *trace = losses->trace;
-    const char *first_stopped = NULL;
+    const char *first_stopped = NULL, *first_short = NULL;
     uint64_t lost = 0, stopped = 0;
 
     VECTOR_EACH (each, trace->processes) {
         const struct process_losses *own = &losses->processes[(*each)->index];
-        VECTOR_EACH (launch, own->empty_replays)
-            add_lost(losses, launch);
-        free(own->empty_replays.items);
+        if (replay_tail_is_lost(&own->replays))
+            VECTOR_EACH (launch, own->replays.empty)
+                add_lost(losses, launch);
+        free(own->replays.empty.items);
+        if (replay_tail_is_short(&own->replays))
+            first_short = first_short ?: (*each)->name;
         bool do_rows_stop = do_launch_rows_stop(*each);
         find_cut(*each, own, do_rows_stop);
         lost += own->lost_launches;
@@ -147,7 +161,13 @@ void losses_finish(struct losses *losses)
                    "from their sums, and they are left out of means and rates",
                    first_stopped,
                    stopped > 1 ? formatted(" and %" PRIu64 " more", stopped - 1) : "");
-    trace->lacks_work = trace->has_gpu_time && (lost || stopped);
+    if (first_short)
+        trace_note(trace,
+                   "in %s, the last replay of a graph has fewer nodes than its earlier ones: that "
+                   "time is missing from the sums, and the replay from means and rates",
+                   first_short);
+    trace->lacks_work =
+        trace->has_gpu_time && (trace->lacks_work || lost || stopped || first_short);
     free(losses->processes);
     free(losses);
 }

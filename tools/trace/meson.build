@@ -19,6 +19,7 @@ trace_sources = files(
   'recording_folder.c',
   'recording_notes.c',
   'replay.c',
+  'replay_tail.c',
   'scan.c',
   'stale_names.c',
   'steps.c',

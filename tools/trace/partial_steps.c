@@ -137,6 +137,7 @@ static void keep_shared_steps(struct trace *trace)
     if (earliest)
         trace_note(trace, "%s is cut after step %" PRId64 ", so no rank's later steps are averaged",
                    earliest->name, last);
+    trace->has_short_rank = too_short != NULL;
     if (too_short)
         trace_note(trace,
                    "%s is cut early in or before %s, so the means are mostly the other ranks'",

@@ -86,7 +86,7 @@ struct process *trace_process(struct trace *trace, uint64_t id, int64_t pid)
                                     .busy_until = INT64_MIN,
                                     .first_capture_end = INT64_MIN,
                                     .launches_end = INT64_MIN,
-                                    .last_kernel_range = INT64_MIN,
+                                    .last_launch_range = INT64_MIN,
                                     .cut_at = NOT_CUT};
         VECTOR_ADD(trace->processes, process);
     }
@@ -159,6 +159,8 @@ uint32_t trace_add_label(struct trace *trace, const char *name, uint32_t categor
         label.is_ours = true;
         label.level = ours.level;
         label.pass = ours.pass;
+        label.is_launch =
+            ours.level == LEVEL_KERNEL || (ours.level == LEVEL_CALL && format_is_graph_call(name));
     }
     return VECTOR_ADD(trace->labels, label);
 }
@@ -225,8 +227,8 @@ void trace_add_range(struct trace *trace, struct range range)
     trace->open_ranges += range.end == STILL_OPEN;
     range.level = label->level;
     spool_add(trace->ranges, &range);
-    if (label->level == LEVEL_KERNEL && range.end != STILL_OPEN)
-        process->last_kernel_range = MAX(process->last_kernel_range, range.start);
+    if (label->is_launch && range.end != STILL_OPEN)
+        process->last_launch_range = MAX(process->last_launch_range, range.start);
     if (label->level == LEVEL_STEP) {
         trace->step_count++;
         VECTOR_ADD(process->steps, (struct step){.start = range.start,

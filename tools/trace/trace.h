@@ -62,7 +62,7 @@ struct process {
     size_t step_hint;
     int64_t busy_until;
     int64_t first_capture_end; /* where recording began in the middle of one; else INT64_MIN */
-    int64_t launches_end, last_kernel_range; /* the latter's start; INT64_MIN with none */
+    int64_t launches_end, last_launch_range; /* the latter's start; INT64_MIN with none */
     int64_t cut_at; /* work that was launched from then on may be missing */
 };
 
@@ -87,6 +87,7 @@ struct label {
     bool is_ours; /* otherwise it has no level or pass */
     bool is_span; /* start/end, as opposed to push/pop */
     bool ends_elsewhere;
+    bool is_launch; /* of a kernel or a graph */
     enum level level;
     enum pass pass;
     enum role role;
@@ -174,8 +175,10 @@ struct trace {
     struct map node_origins; /* (process, node) to the node that it is a copy of */
 
     bool has_gpu_time, has_launched_kernels, has_layer_ranges;
-    bool lacks_work;   /* it has GPU time, but not all that was launched */
-    bool is_recording; /* by our own recorder */
+    bool lacks_work;     /* it has GPU time, but not all that was launched */
+    bool is_recording;   /* by our own recorder */
+    bool is_cut_short;   /* such a recording ended before its job did, or has yet to end */
+    bool has_short_rank; /* that is cut so early that it weighs less in the means */
     size_t step_count, averaged_steps;
     bool selects_all; /* work in no step too */
 
