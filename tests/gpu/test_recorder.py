@@ -119,7 +119,7 @@ def test_collecting_does_not_break_a_capture(recorded):
 
 
 def test_a_window_that_opens_amid_a_capture_is_recorded_from_its_end(recorded):
-    found = report_of(recorded, "captures_aside")
+    found = report_of(recorded, "captures_aside", "--steps=all")
     assert found.sums("step", "kernels") == {f"step {number}": 2 for number in (3, 4, 5)}
     assert "launched before the capture ended" in found.notes
 

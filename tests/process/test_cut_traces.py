@@ -177,6 +177,17 @@ def test_a_graph_whose_loop_ends_sooner_is_not_cut(report, rounds, is_followed):
     assert found.model["gpu_ns"] == sum(rounds) * REPLAY_NS and "missing" not in found.notes
 
 
+def test_a_kernel_after_a_wait_shows_that_a_side_streams_replay_was_whole(report):
+    made, graph = with_a_graph()
+    for number, count in enumerate([2, 2, 2, 1, 0, 0]):
+        with made.step(number):
+            made.replay(graph * count)
+            made.wait()
+            made.kernel(SMALL, 1000, stream=9)
+    found = report(made, "--steps=0-5")
+    assert found.model["gpu_ns"] == 7 * REPLAY_NS + 6000 and "missing" not in found.notes
+
+
 @pytest.mark.parametrize("keeps_kernels", [False, True])
 def test_steps_after_the_last_launch_row_are_not_taken_for_the_steady_ones(report, keeps_kernels):
     made = keep(whole(), 4 * (KERNELS_IN_STEP + 1), LAUNCHES)

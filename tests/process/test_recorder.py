@@ -111,10 +111,11 @@ def test_a_graph_that_was_captured_before_the_window_keeps_its_layers(preloaded,
     assert whole().sums("layer") == two_layers(3)
 
 
-def test_a_window_that_opens_amid_a_capture_is_recorded_from_the_captures_end(preloaded, whole):
+def test_a_window_that_opens_amid_a_capture_is_recorded_from_the_captures_end(preloaded, report):
     job = preloaded("recorded", "captures_aside", NVTXAUTO_STEPS="3-5")
-    found = whole()
-    assert found.sums("layer") == two_layers(3)
+    assert report("out", "--steps=3-5").model["step_gpu_ns"] == 26_000
+    found = report("out", "--steps=all")
+    assert found.sums("layer") == two_layers(2) and found.layers["first"]["mean_ns"] == 5000
     assert all("launched before the capture ended" in text for text in (job.stderr, found.notes))
 
 

@@ -171,7 +171,7 @@ static void *capture_nothing(void *unused)
     return unused;
 }
 
-/* Step 3 begins amid another thread's capture. */
+/* Step 3 runs amid another thread's capture. */
 static void captures_aside(void)
 {
     pthread_t thread;
@@ -180,10 +180,9 @@ static void captures_aside(void)
     pthread_barrier_init(&in_capture, NULL, 2);
     EXPECT(!pthread_create(&thread, NULL, capture_nothing, NULL));
     pthread_barrier_wait(&in_capture);
-    nvtxauto_step();
+    train(1);
     pthread_barrier_wait(&in_capture);
     pthread_join(thread, NULL);
-    both_layers();
     train(3);
 }
 

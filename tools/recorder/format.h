@@ -45,6 +45,7 @@ enum record_type {
     RECORD_ENDING,   /* record_ending */
     RECORD_DEVICE,   /* record_device; the id is CUDA's number for it */
     RECORD_VOID_GPU, /* record_head: GPU work is to be ignored */
+    RECORD_LATE_GPU, /* record_time: GPU work that was launched before then may be missing */
 
     /* STREAM_NAMES: record_text */
     RECORD_STRING = 16,

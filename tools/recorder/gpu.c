@@ -161,8 +161,17 @@ void gpu_start(void)
  * Once nothing more can be written, nothing is lost by switching off. */
 static void switch_unless_paused(void)
 {
-    if (session.captures <= 0 && (is_wanted() || streams_are_closed))
+    static bool has_waited;
+
+    if (session.captures > 0) {
+        has_waited |= is_wanted() && !is_on;
+    } else if (is_wanted() || streams_are_closed) {
         switch_records(is_wanted());
+        struct record_time late = {{.type = RECORD_LATE_GPU}, clock_now()};
+        if (has_waited)
+            streams_add_shared(STREAM_STATUS, &late, sizeof late, NULL);
+        has_waited = false;
+    }
 }
 
 static bool is_yet_to_resume(void)

@@ -47,7 +47,7 @@ void losses_see_work(struct losses *losses, const struct launched *launched)
     if (is_replayed)
         replay_tail_see_replayed(&own->replays, launched);
     else
-        replay_tail_see_other_work(&own->replays, &launched->work, is_kernel);
+        replay_tail_see_other_work(&own->replays, launched, is_kernel);
     if (!is_kernel && !is_replayed) /* a copy can overtake the kernels before it */
         return;
     own->has_lost_since_kernel = false;
@@ -127,7 +127,7 @@ static void find_cut(struct process *process, const struct process_losses *own, 
     if (replay_tail_is_short(&own->replays))
         process->cut_at = MIN(process->cut_at, own->replays.latest.launch.start);
     VECTOR_EACH (step, process->steps)
-        step->lost_work |= step->end > process->cut_at;
+        step->lost_work |= trace_may_lack_work(process, step->start, step->end);
 }
 
 void losses_finish(struct losses *losses)
@@ -147,6 +147,7 @@ void losses_finish(struct losses *losses)
         bool do_rows_stop = do_launch_rows_stop(*each);
         find_cut(*each, own, do_rows_stop);
         lost += own->lost_launches;
+        trace->lacks_work |= (*each)->whole_from != INT64_MIN;
         if (do_rows_stop && !stopped++)
             first_stopped = (*each)->name;
     }

@@ -40,6 +40,9 @@ static void read_status(void *self, struct recorded record)
     case RECORD_NOTE: recording_keep_note(reader, record.text); break;
     case RECORD_DEVICE: read_device(reader, (const void *)record.head, record.text); break;
     case RECORD_VOID_GPU: reader->ignores_gpu = true; break;
+    case RECORD_LATE_GPU:
+        reader->process->whole_from = ((const struct record_time *)record.head)->time;
+        break;
     case RECORD_ENDING:
         reader->has_ending = true;
         reader->file.is_cut_off |=

@@ -124,6 +124,7 @@ static struct shape {
     case RECORD_PUSH:
     case RECORD_MARK: return (struct shape){sizeof(struct record_event), 1};
     case RECORD_START: return (struct shape){sizeof(struct record_event) + sizeof(uint64_t), 1};
+    case RECORD_LATE_GPU:
     case RECORD_POP: return (struct shape){sizeof(struct record_time), 1};
     case RECORD_END: return (struct shape){sizeof(struct record_end), 1};
     case RECORD_LAUNCH: return (struct shape){sizeof(struct record_launch), 2};

@@ -87,6 +87,7 @@ struct process *trace_process(struct trace *trace, uint64_t id, int64_t pid)
                                     .first_capture_end = INT64_MIN,
                                     .launches_end = INT64_MIN,
                                     .last_launch_range = INT64_MIN,
+                                    .whole_from = INT64_MIN,
                                     .cut_at = NOT_CUT};
         VECTOR_ADD(trace->processes, process);
     }

@@ -63,7 +63,7 @@ struct process {
     int64_t busy_until;
     int64_t first_capture_end; /* where recording began in the middle of one; else INT64_MIN */
     int64_t launches_end, last_launch_range; /* the latter's start; INT64_MIN with none */
-    int64_t cut_at; /* work that was launched from then on may be missing */
+    int64_t whole_from, cut_at; /* work that was launched outside these may be missing */
 };
 
 struct thread {
@@ -220,6 +220,11 @@ void trace_add_work(struct trace *trace, struct work work);
 
 /* `original` is 0 for a node that is no copy. */
 void trace_add_graph_node(struct trace *trace, struct capture capture, uint64_t original);
+
+static inline bool trace_may_lack_work(const struct process *process, int64_t start, int64_t end)
+{
+    return start < process->whole_from || end > process->cut_at;
+}
 
 /* Where a range ends, or its file does. */
 int64_t trace_end_of(const struct process *process, int64_t end);

@@ -123,7 +123,8 @@ static void take_range(struct walker *walker, struct host_thread *thread, const 
             (struct frame){.range = *range,
                            .label = label,
                            .step = steps_at(process, range->start),
-                           .lost_work = range->end == STILL_OPEN || range->end > process->cut_at});
+                           .lost_work = range->end == STILL_OPEN ||
+                                        trace_may_lack_work(process, range->start, range->end)});
 }
 
 static void take_work(struct walker *walker, struct host_thread *thread,
