@@ -177,15 +177,19 @@ def test_a_graph_whose_loop_ends_sooner_is_not_cut(report, rounds, is_followed):
     assert found.model["gpu_ns"] == sum(rounds) * REPLAY_NS and "missing" not in found.notes
 
 
-def test_a_kernel_after_a_wait_shows_that_a_side_streams_replay_was_whole(report):
+@pytest.mark.parametrize(("delay", "kept_ns"), [(50_000, 100_000), (0, 5000)])
+def test_a_side_streams_kernel_during_the_last_replay_hides_no_loss(report, delay, kept_ns):
     made, graph = with_a_graph()
-    for number, count in enumerate([2, 2, 2, 1, 0, 0]):
+    for number in range(10):
         with made.step(number):
-            made.replay(graph * count)
-            made.wait()
+            cut_at = made.now + kept_ns
+            made.replay(graph)
+            made.tick(delay)
             made.kernel(SMALL, 1000, stream=9)
-    found = report(made, "--steps=0-5")
-    assert found.model["gpu_ns"] == 7 * REPLAY_NS + 6000 and "missing" not in found.notes
+    made.rows[KERNELS] = [row for row in made.rows[KERNELS] if row[1] < cut_at]
+    found = report(made, "--steps=1-9")
+    assert found.model["step_gpu_ns"] == REPLAY_NS + 1000
+    assert "missing from the sums" in found.notes
 
 
 @pytest.mark.parametrize("keeps_kernels", [False, True])
@@ -276,16 +280,42 @@ def test_a_rank_that_is_cut_very_early_is_named_and_costs_the_others_no_step(rep
     assert [row["straggler"] for row in found.tables["rank"][:2]] == ["no", "yes"]
 
 
-def test_a_slow_rank_that_is_cut_very_early_does_not_pass_a_threshold(on_trace):
-    def two_ranks(slowdown):
-        made = MadeTrace()
-        for rank in (0, 1):
-            made.process(100 + rank, rank)
-            for number in range(10):
-                with made.step(number):
-                    made.kernel(TENSOR, MS * slowdown**rank)
-        return made
+def two_ranks(slowdown, gaps=((), ())):
+    """`gaps` has the steps whose kernel each rank has lost."""
+    made = MadeTrace()
+    for rank in (0, 1):
+        made.process(100 + rank, rank)
+        for number in range(10):
+            with made.step(number):
+                made.kernel(TENSOR, MS * slowdown**rank)
+            if number in gaps[rank]:
+                made.rows[KERNELS].pop()
+    return made
 
+
+@pytest.mark.parametrize("choice", ["--steps=1-9", "--steps=steady"])
+@pytest.mark.parametrize("gaps", [((), range(6)), ((), (2, 4, 5, 7)), ((3,), (4, 5))])
+def test_steps_that_one_rank_lacks_are_averaged_in_none(report, choice, gaps):
+    found = report(two_ranks(3, gaps), choice)
+    shared = len(set(range(1, 10)).difference(*gaps))
+    assert [row["count"] for row in found.tables["rank"]] == [shared, shared]
+    assert found.model["step_gpu_ns"] == 2 * MS
+    assert "rank 1 lacks kernels" in found.notes and "averaged in no rank" in found.notes
+
+
+def test_steps_that_all_ranks_lack_make_none_weigh_less(on_trace):
+    traces = two_ranks(1), two_ranks(1, [range(8)] * 2)
+    assert "lacks kernels in" not in words(on_trace("diff", *traces, "--threshold=5").stdout)
+
+
+@pytest.mark.parametrize("choice", ["--steps=1-9", "--steps=steady", "--steps=2-6"])
+def test_a_slow_rank_that_lacks_most_steps_does_not_pass_a_threshold(on_trace, choice):
+    traces = two_ranks(1), two_ranks(3, ((), range(8)))
+    assert "has gaps" in on_trace("diff", *traces, choice, "--threshold=50", status=2).stderr
+    assert "mostly the other ranks'" in words(on_trace("diff", *traces, choice).stdout)
+
+
+def test_a_slow_rank_that_is_cut_very_early_does_not_pass_a_threshold(on_trace):
     on_trace("diff", two_ranks(1), two_ranks(3), "--threshold=5", status=1)
     traces = two_ranks(1), keep(two_ranks(3), 11)
     assert "is cut early" in on_trace("diff", *traces, "--threshold=5", status=2).stderr

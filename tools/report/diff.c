@@ -44,7 +44,7 @@ static const char *flaw_in(const struct report *report, bool judges)
     if (trace->selects_all)
         return NULL;
     if (judges && trace->has_short_rank)
-        return "has a rank that is cut early, so --threshold cannot judge its means";
+        return "has a rank that is cut early or has gaps, so --threshold cannot judge its means";
     if (model->has_lost_work || model->averaged_ended_steps < model->averaged_steps)
         return formatted("has only part of %s to compare", steps_name(trace, true));
     if (!model->sums.gpu_ns)

@@ -47,7 +47,7 @@ void losses_see_work(struct losses *losses, const struct launched *launched)
     if (is_replayed)
         replay_tail_see_replayed(&own->replays, launched);
     else
-        replay_tail_see_other_work(&own->replays, launched, is_kernel);
+        replay_tail_see_other_work(&own->replays, &launched->work, is_kernel);
     if (!is_kernel && !is_replayed) /* a copy can overtake the kernels before it */
         return;
     own->has_lost_since_kernel = false;

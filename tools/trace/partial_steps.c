@@ -144,6 +144,77 @@ static void keep_shared_steps(struct trace *trace)
                    too_short->name, steps_name(trace, true));
 }
 
+static struct map averaged_numbers(const struct trace *trace)
+{
+    struct map numbers = {0};
+
+    VECTOR_EACH (process, trace->processes)
+        VECTOR_EACH (step, (*process)->steps)
+            if (step->is_averaged)
+                *MAP_AT(&numbers, bool, step->number) = true;
+    return numbers;
+}
+
+/* A gap is a step before its last whole one that is not whole, and that another rank averages. */
+static size_t add_gaps(struct map *gaps, const struct process *process, const struct map *averaged)
+{
+    const struct step *steps = process->steps.items;
+    size_t end = steps_up_to_last_whole(steps, process->steps.count), found = 0;
+    uint32_t run = end ? steps[end - 1].run : 0;
+
+    VECTOR_EACH (step, process->steps)
+        run = step->is_averaged ? step->run : run;
+    for (const struct step *step = steps; step < steps + end; step++) {
+        if (step->run == run && !step_is_whole(step) && map_find(averaged, MAP_KEY(step->number))) {
+            *MAP_AT(gaps, bool, step->number) = true;
+            found++;
+        }
+    }
+    return found;
+}
+
+static bool can_all_spare(const struct trace *trace, const struct map *gaps)
+{
+    VECTOR_EACH (process, trace->processes) {
+        size_t lost = 0, left = 0;
+        VECTOR_EACH (step, (*process)->steps) {
+            bool is_gap = map_find(gaps, MAP_KEY(step->number));
+            lost += step->is_averaged && is_gap;
+            left += step->is_averaged && !is_gap;
+        }
+        if (lost && left < FEWEST_SHARED_STEPS)
+            return false;
+    }
+    return true;
+}
+
+/* A rank would also weigh less if its records began late, or were dropped on the way. */
+static void leave_out_gaps(struct trace *trace)
+{
+    struct map averaged = averaged_numbers(trace), gaps = {0};
+    const char *worst = NULL;
+    size_t most = 0;
+
+    VECTOR_EACH (process, trace->processes) {
+        size_t count = add_gaps(&gaps, *process, &averaged);
+        worst = count > most ? (*process)->name : worst;
+        most = MAX(most, count);
+    }
+    if (!worst)
+        return;
+    char *lack = formatted("%s lacks kernels in %zu of %s", worst, most, steps_name(trace, true));
+    if (!can_all_spare(trace, &gaps)) {
+        trace->has_short_rank = true;
+        trace_note(trace, "%s, so the means there are mostly the other ranks'", lack);
+        return;
+    }
+    VECTOR_EACH (process, trace->processes)
+        VECTOR_EACH (step, (*process)->steps)
+            if (step->is_averaged && map_find(&gaps, MAP_KEY(step->number)))
+                leave_out(trace, step);
+    trace_note(trace, "%s; a step that one rank lacks is averaged in no rank", lack);
+}
+
 static void note_warm_up_alone(struct trace *trace)
 {
     struct averaged all = averaged_in(trace);
@@ -159,7 +230,9 @@ static void note_warm_up_alone(struct trace *trace)
 void partial_steps_leave_out(struct trace *trace)
 {
     keep_whole_steps(trace);
-    if (are_ranks_of_one_job(trace))
+    if (are_ranks_of_one_job(trace)) {
         keep_shared_steps(trace);
+        leave_out_gaps(trace);
+    }
     note_warm_up_alone(trace);
 }

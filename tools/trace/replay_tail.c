@@ -32,27 +32,20 @@ void replay_tail_see_replayed(struct replay_tail *tail, const struct launched *l
         if (latest->nodes)
             note_size(tail);
         pass_empty_replays(tail);
-        *latest = (struct latest_replay){.launch = *launch,
-                                         .lowest_node = UINT64_MAX,
-                                         .end = INT64_MIN,
-                                         .stream = launched->work.stream};
+        *latest = (struct latest_replay){
+            .launch = *launch, .lowest_node = UINT64_MAX, .stream = launched->work.stream};
     }
     latest->lowest_node = MIN(latest->lowest_node, launched->work.graph_node);
-    latest->end = MAX(latest->end, launched->work.end);
     latest->nodes++;
 }
 
-/* Work on another stream, such as the next batch's copy, can run far ahead of the replays. */
-void replay_tail_see_other_work(struct replay_tail *tail, const struct launched *launched,
-                                bool is_kernel)
+/* Work on another stream, such as the next batch's copy, can run far ahead of the replays. Nor does
+ * it prove anything by starting after the last node that was kept: a lost one may be running. */
+void replay_tail_see_other_work(struct replay_tail *tail, const struct work *work, bool is_kernel)
 {
-    struct latest_replay *latest = &tail->latest;
-    bool is_behind_it = latest->nodes && launched->work.stream == latest->stream;
-    bool is_after_it = is_kernel && (!latest->nodes || launched->launch.start >= latest->end);
-
-    if (!is_behind_it && !is_after_it)
+    if (tail->latest.nodes ? work->stream != tail->latest.stream : !is_kernel)
         return;
-    latest->is_passed = true;
+    tail->latest.is_passed = true;
     pass_empty_replays(tail);
 }
 

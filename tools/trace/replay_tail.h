@@ -10,9 +10,8 @@ struct replay_tail {
     struct latest_replay {  /* of those with work */
         struct launch launch;
         uint64_t lowest_node, nodes;
-        int64_t end; /* on the GPU */
         uint32_t stream;
-        bool is_passed; /* later work shows that the GPU got past it */
+        bool is_passed; /* later work has run on its stream */
     } latest;
     VECTOR(struct launch) empty; /* replays with no work, and no sign that the GPU got past them */
     size_t most_empty;           /* in a row, of those that it did get past */
@@ -20,8 +19,7 @@ struct replay_tail {
 
 /* In the order of the launches. */
 void replay_tail_see_replayed(struct replay_tail *tail, const struct launched *launched);
-void replay_tail_see_other_work(struct replay_tail *tail, const struct launched *launched,
-                                bool is_kernel);
+void replay_tail_see_other_work(struct replay_tail *tail, const struct work *work, bool is_kernel);
 void replay_tail_see_empty(struct replay_tail *tail, const struct launch *launch);
 
 /* Whether the replays in `empty` had work. */

@@ -178,7 +178,7 @@ struct trace {
     bool lacks_work;     /* it has GPU time, but not all that was launched */
     bool is_recording;   /* by our own recorder */
     bool is_cut_short;   /* such a recording ended before its job did, or has yet to end */
-    bool has_short_rank; /* that is cut so early that it weighs less in the means */
+    bool has_short_rank; /* that lacks so many steps that it weighs less in the means */
     size_t step_count, averaged_steps;
     bool selects_all; /* work in no step too */
 
