@@ -11,7 +11,7 @@ from side_by_side import EXAMPLES, HERE, Runs, kernels_in, report
 from workloads import JOBS
 
 # Under either tool, a short kernel can take a third longer in one process than in the next.
-COPIES = {"dense": 5, "compiled": 5, "jax_cnn": 5}
+COPIES = {"dense": 5, "compiled": 5, "graphed": 5, "jax_cnn": 5}
 STEPS, COMPARED = 30, "--steps=8-27"
 LONG_NS = 100_000
 TENSOR_METRIC = "sm__pipe_tensor_cycles_active.avg.pct_of_peak_sustained_elapsed"
@@ -77,12 +77,14 @@ def test_each_layer_takes_the_time_that_nsys_says(timed, job):
     total = sum(map(sum, theirs.values()))
     large = [row for row, times in theirs.items() if sum(times) > 0.01 * total]
     apart = {row: abs(sum(ours[row]) / sum(theirs[row]) - 1) for row in large}
-    layers = {row[1]: apart[row] for row in large if row[1] != "(no layer)"}
-    print(f"{job}: {len(layers)} layers differ by at most {max(layers.values()):.1%}")
-    assert max(layers.values()) <= 0.05
+    layers = {row for row in large if row[1] != "(no layer)"}
+    worst = max(layers, key=apart.get)
+    print(f"{job}: {len(layers)} layers differ by at most {apart[worst]:.1%}, in {worst}")
+    print(f"    ours {ours[worst]}, nsys's {theirs[worst]}")
+    assert apart[worst] <= 0.05
 
     # The optimizer's kernels, which are in no layer, vary by more than that among nsys's own runs.
-    for row in set(large) - {row for row in large if row[1] in layers}:
+    for row in set(large) - layers:
         spread = max(theirs[row]) / min(theirs[row]) - 1
         print(f"  {row[2]} outside layers: {apart[row]:.1%}; nsys's own runs span {spread:.1%}")
         print(f"    ours {ours[row]}, nsys's {theirs[row]}")
