@@ -164,7 +164,8 @@ static size_t add_gaps(struct map *gaps, const struct process *process, const st
 
     VECTOR_EACH (step, process->steps)
         run = step->is_averaged ? step->run : run;
-    for (const struct step *step = steps; step < steps + end; step++) {
+    for (size_t i = 0; i < end; i++) {
+        const struct step *step = &steps[i];
         if (step->run == run && !step_is_whole(step) && map_find(averaged, MAP_KEY(step->number))) {
             *MAP_AT(gaps, bool, step->number) = true;
             found++;
