@@ -233,7 +233,8 @@ void partial_steps_leave_out(struct trace *trace)
     keep_whole_steps(trace);
     if (are_ranks_of_one_job(trace)) {
         keep_shared_steps(trace);
-        leave_out_gaps(trace);
+        if (trace->lacks_work)
+            leave_out_gaps(trace);
     }
     note_warm_up_alone(trace);
 }

@@ -27,8 +27,7 @@ void replay_tail_see_replayed(struct replay_tail *tail, const struct launched *l
     struct latest_replay *latest = &tail->latest;
     const struct launch *launch = &launched->launch;
 
-    if (!latest->nodes || latest->launch.key != launch->key ||
-        latest->launch.start != launch->start) {
+    if (!latest->nodes || !launch_is_same(&latest->launch, launch)) {
         if (latest->nodes)
             note_size(tail);
         pass_empty_replays(tail);

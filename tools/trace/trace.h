@@ -144,6 +144,11 @@ struct launch {
     uint32_t has_failed : 1;
 };
 
+static inline bool launch_is_same(const struct launch *a, const struct launch *b)
+{
+    return a->key == b->key && a->start == b->start;
+}
+
 /* Work in its place on the host's timeline. With no launch row the thread is NO_THREAD. */
 struct launched {
     struct launch launch;

@@ -134,8 +134,8 @@ static void take_work(struct walker *walker, struct host_thread *thread,
     struct scope *scope = &thread->scope;
 
     if (!thread->waiting.count || thread->waiting.items->work.activity == LOST_WORK ||
-        thread->waiting.items->launch.key != launch->key ||
-        thread->waiting.items->launch.start != launch->start || next->work.activity == LOST_WORK) {
+        !launch_is_same(&thread->waiting.items->launch, launch) ||
+        next->work.activity == LOST_WORK) {
         visit_waiting(walker, thread);
         close_ended(walker, scope, MIN(launch->start, launch->end - 1));
         /* Someone else's range must hold the whole launch, as in nsys's own reports. */
