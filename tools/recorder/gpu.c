@@ -167,9 +167,10 @@ static void switch_unless_paused(void)
         has_waited |= is_wanted() && !is_on;
     } else if (is_wanted() || streams_are_closed) {
         switch_records(is_wanted());
-        struct record_time late = {{.type = RECORD_LATE_GPU}, clock_now()};
-        if (has_waited)
+        if (has_waited) {
+            struct record_time late = {{.type = RECORD_LATE_GPU}, clock_now()};
             streams_add_shared(STREAM_STATUS, &late, sizeof late, NULL);
+        }
         has_waited = false;
     }
 }
