@@ -117,7 +117,7 @@ and *over_threshold*. The table shows the 20 largest changes and all that are ov
 
 *--threshold* _PERCENT_
 	Exit with 1 if a row or the total got slower by more than this. A new or renamed row counts as slower.
-	Totals that lack kernels are refused.
+	A trace is refused where a missing kernel or rank could pass for a gain.
 
 *--floor* _PERCENT_
 	A change under this part of the total before is taken for noise. The default is 0.1.

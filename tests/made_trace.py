@@ -184,10 +184,10 @@ class MadeTrace:
     def instantiate(self, graph):
         return [(self.new_node(node), name, ns) for node, name, ns in graph]
 
-    def replay(self, graph):
+    def replay(self, graph, **options):
         with self.call("graph cudaGraphLaunch"), self.launch("cudaGraphLaunch_v10000"):
             for node, name, ns in graph:
-                self.run(name, ns, node)
+                self.run(name, ns, node, **options)
 
     def write(self, path, without=()):
         """Rows are shuffled, and empty tables left out."""

@@ -18,6 +18,8 @@ HEADER = {
     "start_since_1970": (56, "q"),
     "host": (96, "72s"),
 }
+CHUNK_HEAD_SIZE = 16
+KERNEL, DROPPED_WORK = 33, 36  # types of record
 
 
 def two_layers(steps):
@@ -66,6 +68,21 @@ def chunk_ends(path):
     while content[ends[-1] :].startswith(b"CHNK"):
         ends.append(ends[-1] + struct.unpack_from("I", content, ends[-1] + 4)[0])
     return ends
+
+
+def drop_kernels(path, chosen, counts_as=1):
+    """As CUPTI does with no buffer: `chosen` of them, by their order, give way to a count."""
+    content, ends, index = bytearray(path.read_bytes()), chunk_ends(path), 0
+    for at, end in zip(ends, ends[1:]):
+        at += CHUNK_HEAD_SIZE
+        while at < end and content[at]:
+            (size,) = struct.unpack_from("H", content, at + 2)
+            if content[at] == KERNEL:
+                if index in chosen:
+                    struct.pack_into("BBHI", content, at, DROPPED_WORK, 0, size, counts_as)
+                index += 1
+            at += size
+    path.write_bytes(content)
 
 
 def only_line(text):

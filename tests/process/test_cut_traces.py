@@ -154,6 +154,27 @@ def test_work_that_runs_ahead_on_another_stream_hides_no_lost_replay(report, tab
     assert "missing from the sums" in found.notes
 
 
+def two_graphs(waits):
+    made, graph = with_a_graph()
+    aside = made.instantiate([(node, name, 1000) for node, name, _ in graph[:2]])
+    for number in range(10):
+        with made.step(number, waits=waits):
+            made.replay(graph)
+            made.replay(aside, stream=9)
+    return made
+
+
+@pytest.mark.parametrize("waits", [False, True])
+@pytest.mark.parametrize("replays", [2.5, 5, 5.5, 9.5])
+def test_a_replay_on_another_stream_hides_no_lost_one(report, waits, replays):
+    made = two_graphs(waits)
+    assert "missing" not in report(made).notes
+    made.rows[KERNELS] = [row for row in made.rows[KERNELS] if row[1] < (replays + 0.1) * REPLAY_NS]
+    found = report(made, "--steps=0-9")
+    assert found.model["step_gpu_ns"] == REPLAY_NS + 2000
+    assert "missing from the sums" in found.notes
+
+
 def test_replays_after_the_last_launch_row_are_not_taken_for_empty(report):
     made, graph = with_a_graph()
     before = len(made.rows[LAUNCHES])
@@ -201,6 +222,44 @@ def test_steps_after_the_last_launch_row_are_not_taken_for_the_steady_ones(repor
     assert picked(found.model, STEP) == [4300, 4300, 60]
     assert picked(found.layers["fc"], "count mean_ns median_ns") == [10, 1100, 1100]
     assert "ranges go on after the last launch row" in found.notes
+
+
+def two_threads(rows_until=10, kernels_until=10):
+    """As PyTorch has. The second's launch rows, and the GPU's data, can end in a step."""
+    made = MadeTrace()
+    for number in range(10):
+        with made.step(number):
+            made.tid = made.pid
+            made.kernel(TENSOR, 1000)
+            made.tid += 1
+            made.kernel(TENSOR, 5000, is_recorded=number < rows_until)
+            made.tid = made.pid
+    return keep(made, 2 * kernels_until + 1)
+
+
+@pytest.mark.parametrize("steps", ["steady", "1-9"])
+@pytest.mark.parametrize("kernels_until", [4, 7, 10])
+def test_steps_after_one_threads_last_launch_row_are_not_whole(report, steps, kernels_until):
+    found = report(two_threads(4, kernels_until), f"--steps={steps}")
+    assert picked(found.model, "count step_gpu_ns") == [3, 6000]
+
+
+def test_a_kernel_that_loses_only_its_launch_row_costs_its_own_step(report, on_trace):
+    made = whole()
+    del made.rows[LAUNCHES][4 * (KERNELS_IN_STEP + 1) + 2]
+    found = report(made, "--steps=1-9")
+    assert picked(found.model, "count step_gpu_ns") == [8, 4300] and "step 4" not in found.steps
+    on_trace("diff", whole(), made, "--steps=4", "--threshold=5", status=2)
+
+
+def test_a_kernel_that_was_launched_before_the_recording_costs_no_step(report):
+    made = MadeTrace()
+    made.kernel(TENSOR, 9000, is_recorded=False)
+    for number in (20, 21):
+        with made.step(number):
+            made.kernel(TENSOR, 1000)
+    found = report(made, "--steps=20-21")
+    assert picked(found.model, "count step_gpu_ns") == [2, 1000]
 
 
 def test_a_copy_that_is_lost_with_the_later_kernels_is_not_idle_time(report):
@@ -320,6 +379,14 @@ def test_a_slow_rank_that_is_cut_very_early_does_not_pass_a_threshold(on_trace):
     traces = two_ranks(1), keep(two_ranks(3), 11)
     assert "is cut early" in on_trace("diff", *traces, "--threshold=5", status=2).stderr
     assert "rank 1 is cut early" in words(on_trace("diff", *traces).stdout)
+
+
+def test_a_slow_rank_with_no_kernel_at_all_does_not_pass_a_threshold(on_trace):
+    without = keep(two_ranks(3), 10)
+    for traces in ((two_ranks(1), without), (without, two_ranks(1))):
+        refusal = on_trace("diff", *traces, "--threshold=5", status=2).stderr
+        assert "lacks the GPU time of rank 1" in refusal
+    assert "rank 1 is left out" in words(on_trace("diff", two_ranks(1), without).stdout)
 
 
 def test_a_run_that_crashed_does_not_shorten_the_next(report):

@@ -61,6 +61,16 @@ def test_a_missing_rank_is_named(preloaded, whole, missing):
     assert f"only 2 of the job's 3 ranks are here; rank {missing} is missing" in whole().notes
 
 
+def test_a_threshold_needs_the_ranks_that_the_other_job_has(preloaded, on_trace):
+    for folder, ranks, size in [("whole", 2, 2), ("lacking", 1, 2), ("smaller", 1, 1)]:
+        for rank in range(ranks):
+            preloaded(*JOB, NVTXAUTO_OUTPUT=folder, **srun(rank, size))
+    refusal = on_trace("diff", "whole", "lacking", "--threshold=5", status=2).stderr
+    assert "lacking lacks the GPU time of rank 1" in refusal
+    for pair in (("lacking", "lacking"), ("whole", "smaller")):
+        assert "Nothing got slower" in on_trace("diff", *pair, "--threshold=5").stdout
+
+
 def test_what_all_ranks_lack_is_noted_once(preloaded, whole):
     for rank in range(3):
         preloaded(*JOB, NVTXAUTO_CUPTI="./absent.so", **srun(rank, 3))

@@ -85,8 +85,15 @@ class RandomTrace:
         self.ran.append((ns, place))
 
     def unlaunched(self, place):
+        """Between two with rows, which tell its step. One step is kept whole."""
+        step = place["rank"], place["step"]
+        if step == ("rank 0", "step 0") or self.dice.random() < 0.7:
+            return
         lost = {"layer": "(no launch row)", "call": "(no launch row)", "step": "(no step)"}
+        self.kernel(place)
         self.kernel(place | lost, is_recorded=False)
+        self.kernel(place)
+        self.partial.add(step)
 
     def graph(self, place):
         """Its kernels are those of the layer that they were captured in."""

@@ -1,4 +1,6 @@
 /* nvtxauto diff */
+#include <inttypes.h>
+
 #include "tools/base/output.h"
 #include "tools/base/progress.h"
 #include "tools/report/changes.h"
@@ -45,6 +47,9 @@ static const char *flaw_in(const struct report *report, bool judges)
         return NULL;
     if (judges && trace->has_short_rank)
         return "has a rank that is cut early or has gaps, so --threshold cannot judge its means";
+    if (judges && trace->may_lack_nodes)
+        return "had records dropped while it replayed graphs, so --threshold cannot judge its "
+               "means";
     if (model->has_lost_work || model->averaged_ended_steps < model->averaged_steps)
         return formatted("has only part of %s to compare", steps_name(trace, true));
     if (!model->sums.gpu_ns)
@@ -66,6 +71,24 @@ static const struct report *report_of(struct trace_options options, size_t side,
         fail(EXIT_TROUBLE, "%s %s", *options.paths, flaw);
     }
     return report;
+}
+
+/* A job may be compared with one of another size, and one rank's file with its like. */
+static void refuse_lost_rank(const struct report *own, const struct report *other, const char *path)
+{
+    struct map present = {0};
+
+    VECTOR_EACH (process, own->trace->processes)
+        *MAP_AT(&present, int, (*process)->rank) += (*process)->has_gpu_time;
+    VECTOR_EACH (each, other->trace->processes) {
+        const struct process *process = *each;
+        if (!process->has_gpu_time || (*MAP_AT(&present, int, process->rank))-- > 0)
+            continue;
+        trace_warn_of_notes(own->trace);
+        fail(EXIT_TROUBLE, "%s lacks %s, so --threshold cannot judge it", path,
+             process->rank < 0 ? "a process's GPU time"
+                               : formatted("the GPU time of rank %" PRId64, process->rank));
+    }
 }
 
 int diff_main(int argc, char **argv)
@@ -98,6 +121,10 @@ int diff_main(int argc, char **argv)
     struct output output = output_open(options.output);
     const struct report *before = report_of(options, BEFORE, !isnan(changes.threshold));
     const struct report *after = report_of(options, AFTER, !isnan(changes.threshold));
+    if (!isnan(changes.threshold) && before->trace->lacks_ranks)
+        refuse_lost_rank(before, after, options.paths[BEFORE]);
+    if (!isnan(changes.threshold) && after->trace->lacks_ranks)
+        refuse_lost_rank(after, before, options.paths[AFTER]);
     if (!chose_view && !before->has_layers && !after->has_layers)
         changes.view = VIEW_KERNEL;
     changes_find(&changes, before, after);

@@ -96,10 +96,12 @@ void trace_join(struct trace *trace)
         counters_announce(stream->gpu, work, &trace->activities.items[work->activity]);
         struct step *step = steps_at(stream->process, launched.launch.start);
         trace->has_launched_kernels |= launched.launch.thread != NO_THREAD;
-        if (launched.launch.thread == NO_THREAD)
+        if (launched.launch.thread == NO_THREAD) {
             unlaunched_kernels++;
-        else if (step)
+            losses_see_unlaunched(join.losses, work, join.next);
+        } else if (step) {
             step->gpu_ns += work->end - work->start;
+        }
     }
     pass_over_keys_below(&join, UINT64_MAX);
     spool_free(trace->launches);

@@ -2,6 +2,7 @@ trace_sources = files(
   'activities.c',
   'counters.c',
   'database.c',
+  'dropped_nodes.c',
   'families.c',
   'join.c',
   'load.c',

@@ -103,7 +103,7 @@ static void read_work(void *visitor, struct recorded record)
     case RECORD_KERNEL:
     case RECORD_COPY:
     case RECORD_MEMSET: add_work(self, (const void *)record.head); break;
-    case RECORD_DROPPED_WORK: self->reader->all->dropped_work += record.head->id; break;
+    case RECORD_DROPPED_WORK: self->reader->process->dropped_work += record.head->id; break;
     default: break;
     }
 }
@@ -162,6 +162,7 @@ void recording_read(struct recordings *all, struct trace *trace, const char *pat
     recording_read_host(&reader);
     if (!reader.ignores_gpu)
         read_gpu(&reader);
+    all->dropped_work += reader.process->dropped_work;
 
     struct trace_file *file = reader.process->file;
     file->zero = MIN(file->first, header->start);

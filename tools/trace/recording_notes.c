@@ -106,7 +106,8 @@ static void note_missing_ranks(const struct recordings *all, struct trace *trace
         present += (rank == all->ranks.items || rank[-1] != *rank) && *rank < all->launched_ranks;
         first_missing += *rank == first_missing;
     }
-    if (all->ranks.count && present < all->launched_ranks)
+    trace->lacks_ranks = all->ranks.count && present < all->launched_ranks;
+    if (trace->lacks_ranks)
         trace_note(trace,
                    "only %" PRId64 " of the job's %" PRId64 " ranks %s here; rank %" PRId64
                    " is %smissing",

@@ -97,11 +97,15 @@ static struct frame *shared_with(struct frame *launch, const struct frame *captu
     return shared;
 }
 
+static bool may_lack_nodes(const struct trace *trace, const struct launch *replay)
+{
+    return replay->start >= trace->threads.items[replay->thread].process->cut_at ||
+           map_find(&trace->short_replays, MAP_KEY(replay->key));
+}
+
 static void enter(struct walker *walker, struct scope *scope, const struct frame *innermost,
                   const struct frame *wanted, const struct visit *common)
 {
-    const struct process *process = walker->trace->threads.items[common->launch->thread].process;
-
     for (uint32_t depth = innermost ? innermost->depth + 1 : 0; wanted && depth <= wanted->depth;
          depth++) {
         const struct frame *original = outer_at(wanted, depth);
@@ -109,7 +113,7 @@ static void enter(struct walker *walker, struct scope *scope, const struct frame
                               .label = original->label,
                               .original = original,
                               .step = common->step,
-                              .lost_work = common->launch->start >= process->cut_at};
+                              .lost_work = may_lack_nodes(walker->trace, common->launch)};
         frame.range.thread = common->launch->thread;
         walker_open(walker, scope, common->scope, frame);
     }

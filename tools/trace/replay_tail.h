@@ -1,20 +1,23 @@
 /* Tells whether a process's last replays of CUDA graphs are whole. A graph may be empty, and no row
- * says how many nodes it has, so the earlier replays are the measure. */
+ * says how many nodes it has, so the earlier replays are the measure. Streams are judged one by
+ * one, since one can run far ahead of another. */
 #pragma once
 
 #include "tools/trace/trace.h"
 
+/* A replay with no work has no stream either, so each stream counts them all. */
+struct empties_passed {
+    size_t count; /* that came before its latest work */
+    size_t most_in_a_row;
+};
+
 /* All zeros is a new one. */
 struct replay_tail {
-    struct map graph_sizes; /* by a graph's lowest node */
-    struct latest_replay {  /* of those with work */
-        struct launch launch;
-        uint64_t lowest_node, nodes;
-        uint32_t stream;
-        bool is_passed; /* later work has run on its stream */
-    } latest;
-    VECTOR(struct launch) empty; /* replays with no work, and no sign that the GPU got past them */
-    size_t most_empty;           /* in a row, of those that it did get past */
+    VECTOR(struct launch) empty;  /* replays with no work */
+    struct empties_passed by_any; /* replay with work, or by any kernel before the first */
+    struct map streams_by_id;
+    VECTOR(struct stream_tail *) streams; /* on which a replay's work began */
+    struct stream_tail *latest;
 };
 
 /* In the order of the launches. */
@@ -22,8 +25,13 @@ void replay_tail_see_replayed(struct replay_tail *tail, const struct launched *l
 void replay_tail_see_other_work(struct replay_tail *tail, const struct work *work, bool is_kernel);
 void replay_tail_see_empty(struct replay_tail *tail, const struct launch *launch);
 
-/* Whether the replays in `empty` had work. */
-bool replay_tail_is_lost(const struct replay_tail *tail);
+/* For those that turn out to have been captured. */
+void replay_tail_forget_empty(struct replay_tail *tail);
 
-/* Whether the latest replay with work lacks some of it. */
-bool replay_tail_is_short(const struct replay_tail *tail);
+struct replay_losses {
+    size_t first_lost; /* in `empty`: it and all after it had work */
+    bool is_short;     /* a stream's last replay with work lacks some of it */
+    int64_t cut_at;    /* the start of the first replay that may, or NOT_CUT */
+};
+
+struct replay_losses replay_tail_judge(const struct replay_tail *tail);

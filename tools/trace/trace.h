@@ -64,6 +64,7 @@ struct process {
     int64_t first_capture_end; /* where recording began in the middle of one; else INT64_MIN */
     int64_t launches_end, last_launch_range; /* the latter's start; INT64_MIN with none */
     int64_t whole_from, cut_at; /* work that was launched outside these may be missing */
+    uint64_t dropped_work;      /* records, by the recorder's own count */
 };
 
 struct thread {
@@ -177,13 +178,16 @@ struct trace {
     size_t notes_on_time; /* the first so many say what GPU time is missing or has no owner */
 
     struct spool *ranges, *launches, *work, *captures, *launched;
-    struct map node_origins; /* (process, node) to the node that it is a copy of */
+    struct map node_origins;  /* (process, node) to the node that it is a copy of */
+    struct map short_replays; /* the launch keys of those that had nodes dropped */
 
     bool has_gpu_time, has_launched_kernels, has_layer_ranges;
     bool lacks_work;     /* it has GPU time, but not all that was launched */
     bool is_recording;   /* by our own recorder */
     bool is_cut_short;   /* such a recording ended before its job did, or has yet to end */
     bool has_short_rank; /* that lacks so many steps that it weighs less in the means */
+    bool lacks_ranks;    /* their files are missing, or have no kernel */
+    bool may_lack_nodes; /* records were dropped in a process that replays graphs */
     size_t step_count, averaged_steps;
     bool selects_all; /* work in no step too */
 
