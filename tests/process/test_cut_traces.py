@@ -1,6 +1,7 @@
 """A trace that has lost work gives the whole trace's means, or none."""
 
 import json
+import random
 import re
 
 import pytest
@@ -175,6 +176,64 @@ def test_a_replay_on_another_stream_hides_no_lost_one(report, waits, replays):
     assert "missing from the sums" in found.notes
 
 
+@pytest.mark.parametrize("stream_of", [lambda step: 7 if step else 9, lambda step: 10 + step])
+def test_a_stream_that_falls_idle_has_not_lost_the_empty_graphs_after_it(report, stream_of):
+    made, graph = with_a_graph()
+    for number in range(10):
+        with made.step(number):
+            made.replay(graph, stream=stream_of(number))
+            made.replay([])
+            made.replay(graph, stream=stream_of(number))
+    found = report(made, "--steps=0-9")
+    assert found.model["gpu_ns"] == 20 * REPLAY_NS and "missing" not in found.notes
+
+
+def test_a_graph_has_one_size_on_all_streams(report):
+    made, graph = with_a_graph()
+    for number in range(4):
+        with made.step(number):
+            made.replay(graph, stream=10 + number)
+    found = report(keep(made, 3 * NODES_IN_GRAPH + 1), "--steps=0-3")
+    assert picked(found.model, "count step_gpu_ns") == [3, REPLAY_NS]
+
+
+def test_a_short_replay_is_whole_if_its_graph_ran_again_elsewhere(report):
+    made, graph = with_a_graph()
+    for number, (nodes, stream) in enumerate([(8, 9), (8, 9), (6, 9), (2, 7)]):
+        with made.step(number):
+            made.replay(graph[:nodes], stream=stream)
+    found = report(made, "--steps=0-3")
+    assert found.model["count"] == 4 and "missing" not in found.notes
+
+
+def random_replays(dice):
+    """Ten like steps of a few graphs, and one step's GPU time."""
+    made, graph = with_a_graph()
+    graphs = [
+        made.instantiate([(node, name, ns) for node, name, _ in graph[: dice.randint(2, 8)]])
+        for ns in dice.choices([1000, 30_000, 200_000], k=dice.randint(1, 3))
+    ]
+    streams = dice.choices([10, 20, 30], k=len(graphs))
+    waits = dice.random() < 0.6
+    pool = dice.choice([1, 2, 10]) if waits else 1
+    for number in range(10):
+        with made.step(number, waits=waits):
+            for each, stream in zip(graphs, streams):
+                made.replay(each, stream=stream + number % pool)
+    return made, sum(ns for each in graphs for *_, ns in each)
+
+
+@pytest.mark.parametrize("seed", range(40))
+def test_graphs_on_any_streams_give_one_mean_whenever_they_are_cut(report, seed):
+    dice = random.Random(seed)
+    made, step_ns = random_replays(dice)
+    assert "missing" not in report(made).notes
+    ends = [row[1] for row in made.rows[KERNELS]]
+    cut_at = dice.uniform(0.45, 1) * max(ends)
+    made.rows[KERNELS] = [row for row in made.rows[KERNELS] if row[1] < cut_at]
+    assert report(made, "--steps=0-9").model["step_gpu_ns"] == step_ns
+
+
 def test_replays_after_the_last_launch_row_are_not_taken_for_empty(report):
     made, graph = with_a_graph()
     before = len(made.rows[LAUNCHES])
@@ -232,7 +291,8 @@ def two_threads(rows_until=10, kernels_until=10):
             made.tid = made.pid
             made.kernel(TENSOR, 1000)
             made.tid += 1
-            made.kernel(TENSOR, 5000, is_recorded=number < rows_until)
+            with made.layer("aside"):
+                made.kernel(TENSOR, 5000, is_recorded=number < rows_until)
             made.tid = made.pid
     return keep(made, 2 * kernels_until + 1)
 
@@ -242,6 +302,11 @@ def two_threads(rows_until=10, kernels_until=10):
 def test_steps_after_one_threads_last_launch_row_are_not_whole(report, steps, kernels_until):
     found = report(two_threads(4, kernels_until), f"--steps={steps}")
     assert picked(found.model, "count step_gpu_ns") == [3, 6000]
+
+
+def test_runs_after_their_threads_last_launch_row_are_in_no_mean(report):
+    found = report(two_threads(rows_until=4), "--steps=all").layers["aside"]
+    assert picked(found, "mean_ns median_ns") == [5000, 5000]
 
 
 def test_a_kernel_that_loses_only_its_launch_row_costs_its_own_step(report, on_trace):
@@ -387,6 +452,19 @@ def test_a_slow_rank_with_no_kernel_at_all_does_not_pass_a_threshold(on_trace):
         refusal = on_trace("diff", *traces, "--threshold=5", status=2).stderr
         assert "lacks the GPU time of rank 1" in refusal
     assert "rank 1 is left out" in words(on_trace("diff", two_ranks(1), without).stdout)
+
+
+def test_a_rank_with_no_kernel_does_not_pass_in_a_job_with_no_steps_either(on_trace):
+    def ranks(has_kernel):
+        made = stepless()
+        made.process(101, 1)
+        with made.layer("fc"):
+            if has_kernel:
+                made.kernel(TENSOR, 200_000)
+        return made
+
+    refusal = on_trace("diff", ranks(True), ranks(False), "--threshold=5", status=2).stderr
+    assert "lacks the GPU time of rank 1" in refusal
 
 
 def test_a_run_that_crashed_does_not_shorten_the_next(report):

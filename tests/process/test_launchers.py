@@ -62,12 +62,13 @@ def test_a_missing_rank_is_named(preloaded, whole, missing):
 
 
 def test_a_threshold_needs_the_ranks_that_the_other_job_has(preloaded, on_trace):
-    for folder, ranks, size in [("whole", 2, 2), ("lacking", 1, 2), ("smaller", 1, 1)]:
-        for rank in range(ranks):
+    jobs = [("whole", [0, 1], 2), ("lacking", [0], 2), ("smaller", [0], 1), ("larger", [0, 2], 3)]
+    for folder, ranks, size in jobs:
+        for rank in ranks:
             preloaded(*JOB, NVTXAUTO_OUTPUT=folder, **srun(rank, size))
     refusal = on_trace("diff", "whole", "lacking", "--threshold=5", status=2).stderr
     assert "lacking lacks the GPU time of rank 1" in refusal
-    for pair in (("lacking", "lacking"), ("whole", "smaller")):
+    for pair in (("lacking", "lacking"), ("whole", "smaller"), ("lacking", "larger")):
         assert "Nothing got slower" in on_trace("diff", *pair, "--threshold=5").stdout
 
 

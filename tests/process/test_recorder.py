@@ -177,6 +177,13 @@ def test_flush_puts_all_work_so_far_in_a_running_jobs_trace(background, whole, d
     assert (found.sums("layer"), found.notes) == (two_layers(10), "")
 
 
+def test_the_newest_flushed_step_is_whole_with_several_threads_too(background, report):
+    variables = RECORDING | DISKS["local"]
+    background(PROGRAMS / "recorded", "flushes_with_two_threads", **variables)
+    found = report("out", "--steps=1-4")
+    assert found.model["count"] == 4 and "1 launch has no kernel row" in found.notes
+
+
 @on_each_disk
 def test_work_reaches_the_file_without_a_flush(background, run, disk):
     def has_it_all():

@@ -75,6 +75,20 @@ static void *launch_one(void *unused)
     return unused;
 }
 
+/* Its last launch is still on the GPU when it is read. */
+static void flushes_with_two_threads(void)
+{
+    pthread_t thread;
+
+    EXPECT(!pthread_create(&thread, NULL, launch_one, NULL));
+    pthread_join(thread, NULL);
+    train(5);
+    nvtxauto_step();
+    nvtxauto_flush();
+    launch("long_9000000000ns");
+    await_input();
+}
+
 static void *copy_one(void *unused)
 {
     char host[16];
@@ -261,8 +275,8 @@ static void keeps_errno(void)
 }
 
 SCENARIOS(SCENARIO(steps), SCENARIO(never_waits), SCENARIO(one_launch), SCENARIO(waits_halfway),
-          SCENARIO(flushes_halfway), SCENARIO(copies), SCENARIO(launches_aside),
-          SCENARIO(copies_aside), SCENARIO(copies_late_aside), SCENARIO(copies_and_trains),
-          SCENARIO(many_early_copies), SCENARIO(replays), SCENARIO(captures_aside),
-          SCENARIO(many_threads), SCENARIO(workers), SCENARIO(forks_before_the_gpu),
-          SCENARIO(changes_directory), SCENARIO(keeps_errno))
+          SCENARIO(flushes_halfway), SCENARIO(flushes_with_two_threads), SCENARIO(copies),
+          SCENARIO(launches_aside), SCENARIO(copies_aside), SCENARIO(copies_late_aside),
+          SCENARIO(copies_and_trains), SCENARIO(many_early_copies), SCENARIO(replays),
+          SCENARIO(captures_aside), SCENARIO(many_threads), SCENARIO(workers),
+          SCENARIO(forks_before_the_gpu), SCENARIO(changes_directory), SCENARIO(keeps_errno))

@@ -74,20 +74,29 @@ static const struct report *report_of(struct trace_options options, size_t side,
 }
 
 /* A job may be compared with one of another size, and one rank's file with its like. */
-static void refuse_lost_rank(const struct report *own, const struct report *other, const char *path)
+static void refuse_lost_rank(const struct trace *own, const struct trace *other, const char *path)
 {
-    struct map present = {0};
+    struct processes {
+        int all, with_gpu_time;
+    };
+    struct map by_rank = {0};
 
-    VECTOR_EACH (process, own->trace->processes)
-        *MAP_AT(&present, int, (*process)->rank) += (*process)->has_gpu_time;
-    VECTOR_EACH (each, other->trace->processes) {
-        const struct process *process = *each;
-        if (!process->has_gpu_time || (*MAP_AT(&present, int, process->rank))-- > 0)
+    VECTOR_EACH (process, own->processes) {
+        struct processes *ours = MAP_AT(&by_rank, struct processes, (*process)->rank);
+        ours->all++;
+        ours->with_gpu_time += (*process)->has_gpu_time;
+    }
+    VECTOR_EACH (process, other->processes) {
+        int64_t rank = (*process)->rank;
+        struct processes *ours = MAP_AT(&by_rank, struct processes, rank);
+        if (!(*process)->has_gpu_time)
             continue;
-        trace_warn_of_notes(own->trace);
-        fail(EXIT_TROUBLE, "%s lacks %s, so --threshold cannot judge it", path,
-             process->rank < 0 ? "a process's GPU time"
-                               : formatted("the GPU time of rank %" PRId64, process->rank));
+        bool was_started = ours->all-- > 0 || (rank >= 0 && rank < own->launched_ranks);
+        if (ours->with_gpu_time-- > 0 || !was_started)
+            continue;
+        trace_warn_of_notes(own);
+        fail(EXIT_TROUBLE, "%s lacks the GPU time of %s, so --threshold cannot judge it", path,
+             rank < 0 ? "a process" : formatted("rank %" PRId64, rank));
     }
 }
 
@@ -121,10 +130,10 @@ int diff_main(int argc, char **argv)
     struct output output = output_open(options.output);
     const struct report *before = report_of(options, BEFORE, !isnan(changes.threshold));
     const struct report *after = report_of(options, AFTER, !isnan(changes.threshold));
-    if (!isnan(changes.threshold) && before->trace->lacks_ranks)
-        refuse_lost_rank(before, after, options.paths[BEFORE]);
-    if (!isnan(changes.threshold) && after->trace->lacks_ranks)
-        refuse_lost_rank(after, before, options.paths[AFTER]);
+    if (!isnan(changes.threshold)) {
+        refuse_lost_rank(before->trace, after->trace, options.paths[BEFORE]);
+        refuse_lost_rank(after->trace, before->trace, options.paths[AFTER]);
+    }
     if (!chose_view && !before->has_layers && !after->has_layers)
         changes.view = VIEW_KERNEL;
     changes_find(&changes, before, after);

@@ -112,7 +112,7 @@ static void leave_out_processes_without_kernels(struct trace *trace)
             continue;
         first = first ?: process->name;
         count++;
-        process->is_left_out = trace->lacks_ranks = true;
+        process->is_left_out = true;
         trace->step_count -= process->steps.count;
         process->steps.count = 0;
     }

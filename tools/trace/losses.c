@@ -58,11 +58,12 @@ static struct process_losses *see_row(struct losses *losses, const struct launch
 void losses_see_work(struct losses *losses, const struct launched *launched)
 {
     const struct trace *trace = losses->trace;
+    const struct process *process = process_of(losses, &launched->launch);
     struct process_losses *own = see_row(losses, &launched->launch);
     bool is_kernel = activity_computes(&trace->activities.items[launched->work.activity]);
     bool is_replayed = trace->apis.items[launched->launch.api].effect == API_REPLAYS;
 
-    if (is_replayed && process_of(losses, &launched->launch)->dropped_work)
+    if (is_replayed && process->dropped_work)
         dropped_nodes_see_replayed(&own->dropped, launched);
     if (is_replayed)
         replay_tail_see_replayed(&own->replays, launched);
@@ -71,8 +72,9 @@ void losses_see_work(struct losses *losses, const struct launched *launched)
     if (!is_kernel && !is_replayed) /* a copy can overtake the kernels before it */
         return;
     own->has_lost_since_kernel = false;
+    bool may_lack_rows = own->has_several_threads && !process->has_all_launch_rows;
     own->doubtful_from =
-        launched->work.graph_node || own->has_several_threads ? launched->launch.start : NOT_CUT;
+        launched->work.graph_node || may_lack_rows ? launched->launch.start : NOT_CUT;
 }
 
 /* Correlation ids grow with time in all of a process's threads, so it was launched between the rows
@@ -91,7 +93,7 @@ void losses_see_unlaunched(struct losses *losses, const struct work *work,
     for (struct step *step = steps_from(process, own->unlaunched_from);
          step && step < process->steps.items + process->steps.count && step->start <= latest;
          step++)
-        step->lost_work = losses->trace->lacks_work = true;
+        step->lost_work = step->lost_launch_rows = losses->trace->lacks_work = true;
     own->unlaunched_from = latest;
 }
 
@@ -108,7 +110,7 @@ static void end_capture(struct process_losses *own, struct process *process, int
     own->has_lost_since_kernel = false;
     own->doubtful_from = NOT_CUT;
     VECTOR_EACH (step, process->steps)
-        step->lost_work = false;
+        step->lost_work = step->lost_launch_rows;
 }
 
 static void mark_lost(struct losses *losses, const struct launch *launch)

@@ -151,11 +151,12 @@ void recording_read(struct recordings *all, struct trace *trace, const char *pat
 
     reader.process = trace_process(trace, 0, header->pid);
     reader.process->rank = MAX(header->rank, -1);
+    reader.process->has_all_launch_rows = reader.file.is_being_written;
     trace->is_recording = true;
     all->count++;
     if (header->rank >= 0)
         VECTOR_ADD(all->ranks, header->rank);
-    all->launched_ranks = MAX(all->launched_ranks, header->ranks);
+    trace->launched_ranks = MAX(trace->launched_ranks, header->ranks);
 
     progress_begin("reading", 0);
     recording_visit(&reader.file, STREAM_STATUS, read_status, &reader);

@@ -11,7 +11,6 @@ struct recordings {
     VECTOR(struct shared_note *) notes;
     VECTOR(const char *) endings; /* a note for each file that does not reach the job's end */
     VECTOR(int64_t) ranks;
-    int64_t launched_ranks;
     uint64_t dropped_work, dropped_ranges;
     size_t count;
 };

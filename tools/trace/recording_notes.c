@@ -103,16 +103,15 @@ static void note_missing_ranks(const struct recordings *all, struct trace *trace
 
     VECTOR_SORT(all->ranks, compare_ranks);
     VECTOR_EACH (rank, all->ranks) {
-        present += (rank == all->ranks.items || rank[-1] != *rank) && *rank < all->launched_ranks;
+        present += (rank == all->ranks.items || rank[-1] != *rank) && *rank < trace->launched_ranks;
         first_missing += *rank == first_missing;
     }
-    trace->lacks_ranks = all->ranks.count && present < all->launched_ranks;
-    if (trace->lacks_ranks)
+    if (all->ranks.count && present < trace->launched_ranks)
         trace_note(trace,
                    "only %" PRId64 " of the job's %" PRId64 " ranks %s here; rank %" PRId64
                    " is %smissing",
-                   present, all->launched_ranks, present == 1 ? "is" : "are", first_missing,
-                   all->launched_ranks - present > 1 ? "the first that is " : "");
+                   present, trace->launched_ranks, present == 1 ? "is" : "are", first_missing,
+                   trace->launched_ranks - present > 1 ? "the first that is " : "");
 }
 
 void recordings_note(const struct recordings *all, struct trace *trace)

@@ -9,21 +9,30 @@ struct graph_size {
 
 struct stream_tail {
     struct empties_passed empties;
-    struct map graph_sizes; /* by a graph's lowest node */
+    int64_t end; /* of its work */
     struct latest_replay {
         struct launch launch;
+        int64_t start;
         uint64_t lowest_node, nodes;
-        bool is_passed; /* later work has run on the stream */
+        const struct graph_size *size;
+        uint64_t ordinal;     /* among its graph's replays, from 1 */
+        bool has_fewer_nodes; /* than two or more before it, which all agree */
+        bool is_passed;       /* later work has run on the stream */
     } replay;
 };
 
-static void note_size(struct stream_tail *stream)
+static void end_replay(struct replay_tail *tail)
 {
-    struct graph_size *size =
-        MAP_AT(&stream->graph_sizes, struct graph_size, stream->replay.lowest_node);
+    if (!tail->latest)
+        return;
+    struct latest_replay *replay = &tail->latest->replay;
+    struct graph_size *size = MAP_AT(&tail->graph_sizes, struct graph_size, replay->lowest_node);
 
-    size->varies |= size->replays++ && size->nodes != stream->replay.nodes;
-    size->nodes = stream->replay.nodes;
+    replay->has_fewer_nodes = size->replays > 1 && !size->varies && replay->nodes < size->nodes;
+    replay->size = size;
+    size->varies |= size->replays && size->nodes != replay->nodes;
+    size->nodes = replay->nodes;
+    replay->ordinal = ++size->replays;
 }
 
 static void pass_empties(const struct replay_tail *tail, struct empties_passed *passed)
@@ -37,15 +46,16 @@ static struct stream_tail *begin_replay(struct replay_tail *tail, const struct l
     struct stream_tail *stream =
         MAP_AT(&tail->streams_by_id, struct stream_tail, first->work.stream);
 
+    end_replay(tail);
     pass_empties(tail, &tail->by_any);
     if (stream->replay.nodes) {
-        note_size(stream);
         pass_empties(tail, &stream->empties);
     } else {
         stream->empties = tail->by_any;
         VECTOR_ADD(tail->streams, stream);
     }
-    stream->replay = (struct latest_replay){.launch = first->launch, .lowest_node = UINT64_MAX};
+    stream->replay = (struct latest_replay){
+        .launch = first->launch, .start = first->work.start, .lowest_node = UINT64_MAX};
     return stream;
 }
 
@@ -57,6 +67,9 @@ void replay_tail_see_replayed(struct replay_tail *tail, const struct launched *l
 
     replay->lowest_node = MIN(replay->lowest_node, launched->work.graph_node);
     replay->nodes++;
+    tail->latest->end = MAX(tail->latest->end, launched->work.end);
+    tail->end = MAX(tail->end, launched->work.end);
+    tail->longest_ns = MAX(tail->longest_ns, launched->work.end - replay->start);
 }
 
 /* Work on another stream proves nothing even by starting after the last node that was kept: a lost
@@ -68,6 +81,7 @@ void replay_tail_see_other_work(struct replay_tail *tail, const struct work *wor
 
     if (stream) {
         stream->replay.is_passed = true;
+        stream->end = MAX(stream->end, work->end);
         pass_empties(tail, &stream->empties);
     }
     if (stream || (is_kernel && !tail->latest))
@@ -92,28 +106,29 @@ static size_t first_lost(const struct replay_tail *tail, struct empties_passed p
                                                                    : tail->empty.count;
 }
 
-static bool has_fewer_nodes(const struct stream_tail *stream)
+/* A lost node may be running while other streams go on, but for no longer than a whole replay. */
+static bool has_fallen_idle(const struct replay_tail *tail, const struct stream_tail *stream)
 {
-    const struct graph_size *size =
-        map_find(&stream->graph_sizes, MAP_KEY(stream->replay.lowest_node));
-
-    return size && size->replays > 1 && !size->varies && stream->replay.nodes < size->nodes;
+    return stream != tail->latest && tail->end - stream->end > tail->longest_ns;
 }
 
-struct replay_losses replay_tail_judge(const struct replay_tail *tail)
+struct replay_losses replay_tail_judge(struct replay_tail *tail)
 {
     struct replay_losses losses = {.first_lost = first_lost(tail, tail->by_any), .cut_at = NOT_CUT};
 
-    VECTOR_EACH (each, tail->streams) {
-        const struct stream_tail *stream = *each;
-        size_t first = first_lost(tail, stream->empties);
-        losses.first_lost = MIN(losses.first_lost, first);
-        if (stream->replay.is_passed)
+    end_replay(tail);
+    VECTOR_EACH (stream, tail->streams) {
+        const struct latest_replay *replay = &(*stream)->replay;
+        if (has_fallen_idle(tail, *stream))
             continue;
-        bool is_short = has_fewer_nodes(stream);
-        losses.is_short |= is_short;
-        if (is_short || first < tail->empty.count)
-            losses.cut_at = MIN(losses.cut_at, stream->replay.launch.start);
+        size_t first = first_lost(tail, (*stream)->empties);
+        losses.first_lost = MIN(losses.first_lost, first);
+        /* A graph does not start again, on any stream, until it is done. */
+        if (replay->is_passed || replay->ordinal < replay->size->replays)
+            continue;
+        losses.is_short |= replay->has_fewer_nodes;
+        if (replay->has_fewer_nodes || first < tail->empty.count)
+            losses.cut_at = MIN(losses.cut_at, replay->launch.start);
     }
     return losses;
 }

@@ -18,6 +18,8 @@ struct replay_tail {
     struct map streams_by_id;
     VECTOR(struct stream_tail *) streams; /* on which a replay's work began */
     struct stream_tail *latest;
+    struct map graph_sizes;  /* by a graph's lowest node */
+    int64_t longest_ns, end; /* of all replays' work */
 };
 
 /* In the order of the launches. */
@@ -34,4 +36,5 @@ struct replay_losses {
     int64_t cut_at;    /* the start of the first replay that may, or NOT_CUT */
 };
 
-struct replay_losses replay_tail_judge(const struct replay_tail *tail);
+/* Once, after the last. */
+struct replay_losses replay_tail_judge(struct replay_tail *tail);

@@ -46,7 +46,8 @@ struct step {
     uint32_t label;
     uint32_t run; /* from 0: the numbers can start again */
     bool lost_work, is_steady, is_selected;
-    bool is_averaged; /* it counts in per-step figures */
+    bool lost_launch_rows; /* so any of its ranges may lack work */
+    bool is_averaged;      /* it counts in per-step figures */
 };
 
 struct process {
@@ -57,7 +58,8 @@ struct process {
     const char *job_name;
     bool shares_gpu; /* with another process, where the trace is sure of that */
     bool has_gpu_time;
-    bool is_left_out; /* a walk skips its ranges */
+    bool has_all_launch_rows; /* of each thread, up to one moment */
+    bool is_left_out;         /* a walk skips its ranges */
     VECTOR(struct step) steps;
     size_t step_hint;
     int64_t busy_until;
@@ -182,12 +184,12 @@ struct trace {
     struct map short_replays; /* the launch keys of those that had nodes dropped */
 
     bool has_gpu_time, has_launched_kernels, has_layer_ranges;
-    bool lacks_work;     /* it has GPU time, but not all that was launched */
-    bool is_recording;   /* by our own recorder */
-    bool is_cut_short;   /* such a recording ended before its job did, or has yet to end */
-    bool has_short_rank; /* that lacks so many steps that it weighs less in the means */
-    bool lacks_ranks;    /* their files are missing, or have no kernel */
-    bool may_lack_nodes; /* records were dropped in a process that replays graphs */
+    bool lacks_work;        /* it has GPU time, but not all that was launched */
+    bool is_recording;      /* by our own recorder */
+    bool is_cut_short;      /* such a recording ended before its job did, or has yet to end */
+    bool has_short_rank;    /* that lacks so many steps that it weighs less in the means */
+    bool may_lack_nodes;    /* records were dropped in a process that replays graphs */
+    int64_t launched_ranks; /* where recordings say; else 0 */
     size_t step_count, averaged_steps;
     bool selects_all; /* work in no step too */
 

@@ -117,14 +117,14 @@ static void take_range(struct walker *walker, struct host_thread *thread, const 
         visit_waiting(walker, thread);
     }
     close_ended(walker, &thread->scope, range->start);
-    if (label->role)
-        walker_open(
-            walker, &thread->scope, (struct scope){0},
-            (struct frame){.range = *range,
-                           .label = label,
-                           .step = steps_at(process, range->start),
-                           .lost_work = range->end == STILL_OPEN ||
-                                        trace_may_lack_work(process, range->start, range->end)});
+    if (!label->role)
+        return;
+    struct step *step = steps_at(process, range->start);
+    bool lost_work = range->end == STILL_OPEN || (step && step->lost_launch_rows) ||
+                     trace_may_lack_work(process, range->start, range->end);
+    walker_open(
+        walker, &thread->scope, (struct scope){0},
+        (struct frame){.range = *range, .label = label, .step = step, .lost_work = lost_work});
 }
 
 static void take_work(struct walker *walker, struct host_thread *thread,
