@@ -109,7 +109,7 @@ static size_t first_lost(const struct replay_tail *tail, struct empties_passed p
 /* A lost node may be running while other streams go on, but for no longer than a whole replay. */
 static bool has_fallen_idle(const struct replay_tail *tail, const struct stream_tail *stream)
 {
-    return stream != tail->latest && tail->end - stream->end > tail->longest_ns;
+    return tail->end - stream->end > tail->longest_ns && stream != tail->latest;
 }
 
 struct replay_losses replay_tail_judge(struct replay_tail *tail)
