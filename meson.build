@@ -49,16 +49,26 @@ glibc_dep = [dependency('threads'), cc.find_library('dl')]
 inih_dep = dependency('inih', static: true, required: false)
 sqlite_dep = dependency('sqlite3', static: true, required: false)
 zlib_dep = dependency('zlib', static: true, required: false)
+lz4_dep = dependency('liblz4', static: true, required: false)
+zstd_dep = dependency('libzstd', static: true, required: false)
 yajl_dep = cc.find_library('yajl_s', static: true, has_headers: 'yajl/yajl_parse.h', required: false)
 demangler_dep = cc.find_library('iberty', static: true, has_headers: 'libiberty/demangle.h', required: false)
 missing = []
-foreach name, dep : {'inih': inih_dep, 'libiberty': demangler_dep, 'SQLite': sqlite_dep, 'yajl': yajl_dep, 'zlib': zlib_dep}
+foreach name, dep : {
+  'inih': inih_dep,
+  'libiberty': demangler_dep,
+  'LZ4': lz4_dep,
+  'SQLite': sqlite_dep,
+  'yajl': yajl_dep,
+  'zlib': zlib_dep,
+  'zstd': zstd_dep,
+}
   missing += dep.found() ? [] : [name]
 endforeach
 if missing.length() > 0
   error(
     'The build needs pkg-config, and the headers and static libraries of:', ', '.join(missing),
-    '\nOn Debian or Ubuntu: apt install pkg-config libinih-dev libiberty-dev libsqlite3-dev libyajl-dev zlib1g-dev',
+    '\nOn Debian or Ubuntu: apt install pkg-config libinih-dev libiberty-dev liblz4-dev libsqlite3-dev libyajl-dev libzstd-dev zlib1g-dev',
     '\nA release wheel needs none of them; see docs/install.md.',
   )
 endif

@@ -53,6 +53,28 @@ CUuuid devices_uuid(int number)
     return uuid;
 }
 
+size_t devices_architectures(unsigned architectures[static MAX_DEVICES])
+{
+    typeof(cuDeviceGetCount) *get_count = DRIVER(cuDeviceGetCount);
+    size_t distinct = 0;
+    int count, major, minor;
+
+    devices_find_driver();
+    if (!get_count || !get_attribute || get_count(&count) != CUDA_SUCCESS)
+        return 0;
+    for (int number = 0; number < count && number < MAX_DEVICES; number++) {
+        if (get_attribute(&major, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR, number) ||
+            get_attribute(&minor, CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR, number))
+            continue;
+        size_t place = 0;
+        architectures[distinct] = (unsigned)(10 * major + minor);
+        while (architectures[place] != architectures[distinct])
+            place++;
+        distinct += place == distinct;
+    }
+    return distinct;
+}
+
 static void describe_clocks(int number)
 {
     struct record_device_clocks record = {

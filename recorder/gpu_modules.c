@@ -3,6 +3,7 @@
 #include "base/in_job.h"
 #include "recorder/kernel_bodies.h"
 #include "recorder/known_cubins.h"
+#include "recorder/library_code.h"
 #include "recorder/writer.h"
 
 static CUpti_SubscriberHandle our_subscriber;
@@ -26,6 +27,7 @@ void gpu_modules_watch(CUpti_SubscriberHandle subscriber)
     known_cubins_forget_modules();
     if (is_late) {
         kernel_bodies_note_late_start();
+        library_code_find_gpus();
         watch_launches();
     }
     cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,

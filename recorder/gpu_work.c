@@ -10,6 +10,7 @@
 #include "recorder/kept_launches.h"
 #include "recorder/kernel_bodies.h"
 #include "recorder/launch_ids.h"
+#include "recorder/library_code.h"
 #include "recorder/stream.h"
 #include "recorder/windows.h"
 
@@ -203,6 +204,8 @@ static void add_work(struct record_work work, const CUpti_ActivityKernel10 *kern
     work.start -= cupti.clock_offset;
     work.end -= cupti.clock_offset;
     work_count++;
+    if (kernel && kernel->graphNodeId)
+        library_code_read_all();
     lock_stream_for(window);
     if (kernel) {
         work.what = number_of_kernel(kernel);

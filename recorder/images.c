@@ -7,7 +7,9 @@
 
 #include "recorder/attachment.h"
 #include "recorder/cubin.h"
+#include "recorder/fatbin.h"
 #include "recorder/known_cubins.h"
+#include "recorder/library_code.h"
 #include "recorder/writer.h"
 
 enum { LARGEST_FILE = 64 << 20 };
@@ -19,9 +21,13 @@ static bool is_wanted(void)
 
 void images_read(const void *image)
 {
-    size_t size = image && is_wanted() ? cubin_size(image) : 0;
-
-    if (size)
+    if (!image || !is_wanted())
+        return;
+    const void *fatbin = fatbin_of_image(image);
+    size_t size = cubin_size(image);
+    if (fatbin)
+        library_code_note(fatbin);
+    else if (size)
         known_cubins_read(image, size);
 }
 

@@ -17,7 +17,7 @@
 #include "recorder/cupti.h"
 
 /* Keeps what the cubin's kernels hold, and none of its bytes. `cubin` is from known_cubins.h. */
-void kernel_bodies_add(const void *bytes, size_t size, uint32_t cubin);
+void kernel_bodies_add(const void *bytes, size_t size, uint32_t cubin, bool is_just_loaded);
 
 /* Whether there is a body that only kernel_bodies_note_launch can tell from another. */
 bool kernel_bodies_have_rivals(void);

@@ -31,6 +31,7 @@ fuzz_targets = {
   'template': {},
   'kernel_name': {},
   'cubin': {'sources': ['../../recorder/cubin.c', '../../recorder/sass.c']},
+  'fatbin': {'sources': '../../recorder/fatbin.c', 'dependencies': [lz4_dep, zstd_dep]},
   'recording': {'sources': 'mutate_words.c', 'dependencies': whole_trace_dep},
   'torch_json': {
     'sources': 'mutate_tokens.c',

@@ -3,11 +3,14 @@
  *   load=MODULE,FILE               its bytes are freed at once
  *   image=MODULE,FILE              the same, from a plain cubin that the hooks see
  *   file=MODULE,FILE               the same, by its path
+ *   library=FILE                   the hooks see its `image` being loaded
+ *   close                          that library goes
  *   launch=MODULE,REGISTERS,NAME
  *   capture, replay                what is launched between them runs as a graph
  *   step, wait
  */
 #include <cuda.h>
+#include <dlfcn.h>
 
 #include "gpu.h"
 #include "gpu_work.h"
@@ -29,6 +32,15 @@ static void load(const char *way, uint32_t module, const char *path)
         EXPECT(!(*way == 'i' ? cuModuleLoadData(&handle, cubin) : cuModuleLoad(&handle, path)));
     explicit_bzero(cubin, size);
     free(cubin);
+}
+
+static void *load_library(const char *path)
+{
+    CUmodule handle;
+    void *library = dlopen(path, RTLD_NOW);
+
+    EXPECT(library && !cuModuleLoadData(&handle, dlsym(library, "image")));
+    return library;
 }
 
 static uint32_t take_number(char **words)
@@ -57,12 +69,18 @@ static void replay(void)
 
 int main(int argc, char **argv)
 {
+    void *library = NULL;
+
     EXPECT(!cuInit(0) && !launch("start"));
     for (char **word = argv + 1; word < argv + argc; word++) {
         const char *verb = strsep(word, "=");
         if (strstr("load image file", verb)) {
             uint32_t module = take_number(word);
             load(verb, module, *word);
+        } else if (strcmp(verb, "library") == 0) {
+            library = load_library(*word);
+        } else if (strcmp(verb, "close") == 0) {
+            EXPECT(library && !dlclose(library));
         } else if (strcmp(verb, "launch") == 0) {
             launch_from(*word);
         } else if (strcmp(verb, "capture") == 0) {

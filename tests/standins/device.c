@@ -1,4 +1,5 @@
-/* Part of libcuda.so.1: every device is an H100, under the name in STANDIN_GPU if set. */
+/* Part of libcuda.so.1: every device is an H100, but for STANDIN_GPU, its name, and
+ * STANDIN_ARCHITECTURE. */
 #include <cuda.h>
 #include <stdlib.h>
 #include <string.h>
@@ -20,6 +21,12 @@ CUresult cuCtxGetDevice(CUdevice *device)
     return CUDA_SUCCESS;
 }
 
+CUresult cuDeviceGetCount(int *count)
+{
+    *count = 2;
+    return CUDA_SUCCESS;
+}
+
 CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 {
     if (gpu_has_shut_down)
@@ -30,10 +37,12 @@ CUresult cuDeviceGetName(char *name, int len, CUdevice dev)
 
 CUresult cuDeviceGetAttribute(int *pi, CUdevice_attribute attrib, CUdevice dev)
 {
+    int architecture = (int)standin_number("STANDIN_ARCHITECTURE", 90);
+
     switch (attrib) {
     case CU_DEVICE_ATTRIBUTE_MULTIPROCESSOR_COUNT: *pi = 132; return CUDA_SUCCESS;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *pi = 9; return CUDA_SUCCESS;
-    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *pi = 0; return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MAJOR: *pi = architecture / 10; return CUDA_SUCCESS;
+    case CU_DEVICE_ATTRIBUTE_COMPUTE_CAPABILITY_MINOR: *pi = architecture % 10; return CUDA_SUCCESS;
     case CU_DEVICE_ATTRIBUTE_CLOCK_RATE: *pi = 1980000; return CUDA_SUCCESS;
     case CU_DEVICE_ATTRIBUTE_MEMORY_CLOCK_RATE: *pi = 2619000; return CUDA_SUCCESS;
     case CU_DEVICE_ATTRIBUTE_GLOBAL_MEMORY_BUS_WIDTH: *pi = 5120; return CUDA_SUCCESS;

@@ -1,0 +1,27 @@
+/* Finds a GPU's cubin in a fatbin, which holds a module's code for several architectures.
+ *
+ * NVIDIA documents only the wrapper, in fatbinary_section.h. The rest is as the fatbinary of
+ * CUDA 13 writes it, and the tests make theirs with that.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+struct packed_cubin {
+    const void *bytes;
+    size_t size, unpacked_size;
+    enum { PACKED_PLAIN, PACKED_BY_LZ4, PACKED_BY_ZSTD } method;
+};
+
+/* For an image that the driver has loaded. NULL unless it is a fatbin, or the runtime's wrapper of
+ * one. */
+const void *fatbin_of_image(const void *image);
+
+/* The one that the driver loads on a GPU whose architecture is, say, 90. It takes any bytes, and
+ * reads no more than `size`. */
+bool fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
+                       struct packed_cubin *found);
+
+/* `to` has room for the unpacked size. False for damaged bytes. */
+bool fatbin_unpack(const struct packed_cubin *cubin, void *to);

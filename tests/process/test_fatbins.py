@@ -1,0 +1,95 @@
+"""A late window's replays have the code of libraries that were loaded before CUPTI attached."""
+
+import shutil
+import subprocess
+
+import made_cubins
+import pytest
+from built import need
+from made_cubins import KERNELS, kernel
+
+BF16, UNKNOWN = ("yes", "code", "bf16"), ("unknown", None, None)
+LIBRARY = r"""
+__asm__(".section .rodata\n.globl fatbin\n.balign 8\nfatbin: .incbin \"k.fatbin\"\n.text");
+#ifdef WRAPPED
+extern const char fatbin[];
+const struct { int magic, version; const void *data, *more; } image = {0x466243b1, 1, fatbin};
+#else
+__asm__(".globl image\n.set image, fatbin");
+#endif
+"""
+
+
+@pytest.fixture
+def pack(tmp_path):
+    """Makes k.fatbin from a body of `k` for each architecture. Gives the registers of the first."""
+    need(shutil.which("nvcc"), "nvcc 13")
+
+    def start(bodies, mode="size"):
+        images, counts = [], []
+        for architecture, body in bodies.items():
+            path = tmp_path / f"{architecture}.cubin"
+            counts += made_cubins.build(path, architecture, kernel("k", KERNELS[body][2])).values()
+            images += [f"--image3=kind=elf,sm={architecture},file={path}"]
+        packing = [] if mode == "none" else ["--compress-all", f"--compress-mode={mode}"]
+        command = ["fatbinary", f"--create={tmp_path}/k.fatbin", *packing, *reversed(images)]
+        subprocess.run(command, check=True)
+        return counts[0]
+
+    return start
+
+
+@pytest.fixture
+def replayed(preloaded, whole, tmp_path):
+    """The verdict of `k` in a graph, after its fatbin was loaded from a library."""
+
+    def start(registers, then=(), wrapped=True, **environment):
+        build = ["cc", "-shared", "-fPIC", *["-DWRAPPED"] * wrapped, "-xc", "-", "-o", "libk.so"]
+        subprocess.run(build, input=LIBRARY, text=True, cwd=tmp_path, check=True)
+        graph = ["capture", f"launch=1,{registers},k", "replay", "wait"]
+        script = [f"library={tmp_path}/libk.so", *then, *["step"] * 3, *graph, "step"]
+        preloaded("modules", *script, NVTXAUTO_STEPS="2-2", **environment)
+        row = whole().kernels["k"]
+        return row["tensor_core"], row["tc_source"], row["tc_precision"]
+
+    return start
+
+
+@pytest.mark.parametrize("wrapped", [True, False])
+@pytest.mark.parametrize("mode", ["none", "speed", "size"])
+def test_a_fatbin_is_read_however_it_is_packed(pack, replayed, mode, wrapped):
+    assert replayed(pack({"90": "bf16", "80": "fp16"}, mode), wrapped=wrapped) == BF16
+
+
+@pytest.mark.parametrize(
+    ("gpu", "taken", "others"),
+    [
+        (89, "86", ["80", "90"]),
+        (86, "80", ["75", "89"]),
+        (90, "90a", ["90"]),
+        (103, "100f", ["100a", "120"]),
+        (103, "103a", ["100f"]),
+        (121, "120", ["120a", "100f"]),
+    ],
+)
+def test_the_body_is_the_one_that_the_gpu_would_run(pack, replayed, gpu, taken, others):
+    registers = pack({taken: "bf16"} | dict.fromkeys(others, "fp16"))
+    assert replayed(registers, STANDIN_ARCHITECTURE=gpu) == BF16
+
+
+def test_a_fatbin_with_no_cubin_for_the_gpu_says_nothing(pack, replayed):
+    assert replayed(pack({"80": "bf16", "100": "bf16"})) == UNKNOWN
+
+
+def test_a_library_that_has_gone_is_not_read(pack, replayed):
+    assert replayed(pack({"90": "bf16"}), then=["close"]) == UNKNOWN
+
+
+@pytest.mark.parametrize("mode", ["speed", "size"])
+@pytest.mark.parametrize("at", [12, 28, 32, 72], ids=["size", "entry", "packed", "unpacked"])
+def test_a_fatbin_with_a_wrong_size_says_nothing(pack, replayed, tmp_path, mode, at):
+    registers = pack({"90": "bf16"}, mode)
+    with (tmp_path / "k.fatbin").open("r+b") as file:
+        file.seek(at)
+        file.write(b"\x01")
+    assert replayed(registers) == UNKNOWN
