@@ -1,4 +1,5 @@
 /* Keeps a module's range open from its entry to its return. */
+#include "base/memo.h"
 #include "ranges/lifetime.h"
 #include "ranges/moves.h"
 #include "ranges/process/standby.h"
@@ -36,6 +37,7 @@ void ranges_enter_module(struct ranges_thread *thread, const struct job *job,
 {
     AT_WORK(thread);
     open_module(thread, job, origin);
+    operator_steps_note_module(memo_mix(origin->is_learning, (uintptr_t)origin->module));
 }
 
 void ranges_begin_backward(struct ranges_thread *thread, const struct job *job)

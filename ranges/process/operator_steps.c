@@ -1,5 +1,7 @@
 #include "ranges/process/operator_steps.h"
 
+#include <sys/param.h>
+
 #include "base/memo.h"
 #include "control/state.h"
 #include "format/operator_range.h"
@@ -8,6 +10,9 @@
 /* A signature is a sum over the step's calls, so that threads may add in any order. Its low bits
  * count them. */
 enum { COUNT_BITS = 24, MAX_HEARD = 64, MOST_PATIENCE = 1024 };
+
+/* Kinds of step that take turns are foreseen up to this many steps apart. */
+enum { LONGEST_ROUND = 16, OUTLINES = 2 * LONGEST_ROUND };
 
 struct heard_step {
     uint64_t signature, operators, in_passes, operators_in_passes;
@@ -24,6 +29,11 @@ static struct history {
     bool is_heard_whole;
 } history;
 
+/* A step's outline is a sum over the modules that were entered in it. Guarded by the step gate. */
+static uint64_t outlines[OUTLINES];
+static size_t outline_count;
+
+static _Atomic uint64_t outline;
 static _Atomic uint64_t in_passes, outside_passes; /* the two parts of the signature */
 static _Atomic uint64_t operators, operators_in_passes, most_calls;
 static _Atomic uint32_t step;
@@ -68,6 +78,36 @@ static struct heard_step *heard_with(uint64_t sum)
     return NULL;
 }
 
+void operator_steps_note_module(uint64_t hash)
+{
+    uint64_t sum = atomic_load_explicit(&outline, memory_order_relaxed);
+
+    atomic_store_explicit(&outline, sum + hash,
+                          memory_order_relaxed); /* a race only listens more */
+}
+
+void operator_steps_count(void)
+{
+    outlines[outline_count++ % OUTLINES] = atomic_exchange(&outline, 0);
+}
+
+/* The most steps that a recent outline took to come again. */
+static uint32_t foreseen_round(void)
+{
+    uint32_t longest = 0;
+
+    for (size_t back = 1; back <= LONGEST_ROUND && back <= outline_count; back++) {
+        size_t at = outline_count - back;
+        uint32_t gap = 1;
+        while (gap <= MIN(at, LONGEST_ROUND) &&
+               outlines[(at - gap) % OUTLINES] != outlines[at % OUTLINES])
+            gap++;
+        if (gap <= MIN(at, LONGEST_ROUND))
+            longest = MAX(longest, gap);
+    }
+    return longest;
+}
+
 /* Where kinds of step take turns, a whole round of them must have been as expected. */
 static void end_heard_step(struct heard_step *earlier, uint64_t sum)
 {
@@ -87,7 +127,7 @@ static void end_heard_step(struct heard_step *earlier, uint64_t sum)
         mark(OPERATOR_HEARD_MARK, earlier);
     }
     history.streak = earlier->agreement == HEARD_ALIKE ? history.streak + 1 : 0;
-    is_quiet = history.streak >= history.patience && history.streak >= round;
+    is_quiet = history.streak >= MAX(history.patience, MAX(round, foreseen_round()));
 }
 
 /* Only if every step with these passes was heard to have the same operators in them. */

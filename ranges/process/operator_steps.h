@@ -30,6 +30,11 @@ struct operator_steps_thread {
 void operator_steps_begin(void);
 void operator_steps_end(void);
 
+/* For every step and module, recorded or not, so that a window knows which kinds of step to wait
+ * for. The first is under the step gate. */
+void operator_steps_count(void);
+void operator_steps_note_module(uint64_t hash);
+
 /* For what is in no step, and for steps that are another loop's. */
 void operator_steps_wake(void);
 

@@ -175,6 +175,7 @@ static void begin_step(const struct job *job, struct step_gate_thread *thread,
                        (!steps.epoch.is_open || steps.epoch.number == epoch_of(job, step));
     if (!steps.is_overdue)
         end_step();
+    operator_steps_count();
     if (steps.epoch.number != epoch_of(job, step))
         end_range(&steps.epoch);
     if (steps.begun <= before || !window_holds(step))

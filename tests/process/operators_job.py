@@ -110,6 +110,19 @@ def logging(*steps):
             sized(torch.zeros(length), length // 10)
 
 
+def taking_turns(every):
+    """One of two models runs in each step, and the second in one step of `every`."""
+
+    class Model(torch.nn.Linear):
+        def forward(self):
+            sized(self.weight, self.in_features)
+
+    models = Model(1, 1), Model(2, 1)
+    for step in range(1, 60):
+        ctypes.CDLL(None).nvtxauto_v1_step()
+        models[step % int(every) == 0]()
+
+
 def profiling_and_forking():
     with torch.profiler.profile(record_shapes=True) as profiler:
         pair(torch.zeros(3), None)

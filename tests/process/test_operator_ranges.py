@@ -102,6 +102,14 @@ def test_a_windows_first_step_is_heard_whole(play):
     assert steps(play("steps", *[10] * 8, NVTXAUTO_STEPS="3-6")) == "lhrr"
 
 
+@pytest.mark.parametrize(
+    ("every", "expected"),
+    [(4, "lhlllllhrrrrrrr"), (10, "lhlllllllllllll"), (100, "lhrrrrrrrrrrrrr")],
+)
+def test_a_window_listens_for_a_rarer_kind_of_step_that_came_before_it(play, every, expected):
+    assert steps(play("taking_turns", every, NVTXAUTO_STEPS="40-54")) == expected
+
+
 def test_pytorchs_profiler_and_a_forked_child_work_beside_it(play):
     job = play("profiling_and_forking")
     assert job.stdout == "[[[3], []]]\n3.0\n"
