@@ -15,11 +15,19 @@
 #include "recorder/host.h"
 #include "recorder/kernel_bodies.h"
 #include "recorder/launch_ids.h"
+#include "recorder/launch_names.h"
 
 /* Calls are chosen by name, so that those of a later CUDA are not missed. */
 enum { MAX_CALLBACK_ID = 2048 };
 
-enum call_kind { IGNORED, STARTS_WORK, LAUNCHES_GRAPH, BEGINS_CAPTURE, ENDS_CAPTURE };
+enum call_kind {
+    IGNORED,
+    STARTS_WORK,
+    LAUNCHES_KERNEL,
+    LAUNCHES_GRAPH,
+    BEGINS_CAPTURE,
+    ENDS_CAPTURE
+};
 
 static enum call_kind kinds[MAX_CALLBACK_ID];
 static atomic_bool watches_launches;
@@ -34,7 +42,7 @@ enum { START_UNSEEN = 0, START_OUTSIDE_WINDOW = -1 };
 
 static bool starts_work(CUpti_CallbackId id)
 {
-    return kinds[id] == STARTS_WORK || kinds[id] == LAUNCHES_GRAPH;
+    return kinds[id] == STARTS_WORK || kinds[id] == LAUNCHES_KERNEL || kinds[id] == LAUNCHES_GRAPH;
 }
 
 static enum call_kind kind_of(const char *name)
@@ -44,6 +52,7 @@ static enum call_kind kind_of(const char *name)
         enum call_kind kind;
     } known[] = {
         {"cuLaunchHostFunc*", IGNORED},
+        {"cuLaunchKernel*", LAUNCHES_KERNEL},
         {"cuLaunch*", STARTS_WORK},
         {"cuGraphLaunch*", LAUNCHES_GRAPH},
         {"cuMemcpy*", STARTS_WORK},
@@ -73,6 +82,8 @@ static int64_t enter_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         gpu_kinds_note_graph();
     uint32_t launch = launch_ids_note(call->correlationId);
     kernel_bodies_begin_launch(launch);
+    if (kinds[id] == LAUNCHES_KERNEL)
+        launch_names_note(launch, call->symbolName);
 
     bool is_recording = state_is_recording();
     gpu_work_note_launch(launch, is_recording);
@@ -111,24 +122,33 @@ static void on_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         leave_call(id, call, (int64_t)*call->correlationData);
 }
 
+static void on_resource(CUpti_CallbackId id, const CUpti_ResourceData *resource)
+{
+    switch (id) {
+    case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
+        devices_note_context(resource->context);
+        note_context();
+        break;
+    case CUPTI_CBID_RESOURCE_MODULE_LOADED:
+    case CUPTI_CBID_RESOURCE_MODULE_PROFILED:
+        gpu_modules_note(id, resource->resourceDescriptor);
+        break;
+    case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING: launch_names_note_unload(); break;
+    default:
+        gpu_kinds_note_graph();
+        gpu_graphs_note(id, resource->resourceDescriptor);
+        break;
+    }
+}
+
 static void on_callback(void *unused, CUpti_CallbackDomain domain, CUpti_CallbackId id,
                         const void *data)
 {
-    const CUpti_ResourceData *resource = data;
-
     (void)unused;
-    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID) {
+    if (domain == CUPTI_CB_DOMAIN_DRIVER_API && id < MAX_CALLBACK_ID)
         on_call(id, data);
-    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && id == CUPTI_CBID_RESOURCE_CONTEXT_CREATED) {
-        devices_note_context(resource->context);
-        note_context();
-    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE && (id == CUPTI_CBID_RESOURCE_MODULE_LOADED ||
-                                                      id == CUPTI_CBID_RESOURCE_MODULE_PROFILED)) {
-        gpu_modules_note(id, resource->resourceDescriptor);
-    } else if (domain == CUPTI_CB_DOMAIN_RESOURCE) {
-        gpu_kinds_note_graph();
-        gpu_graphs_note(id, resource->resourceDescriptor);
-    }
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        on_resource(id, data);
 }
 
 static void name_calls(void)
@@ -158,6 +178,8 @@ CUptiResult gpu_calls_subscribe(CUpti_SubscriberHandle *subscriber, void (*on_co
     gpu_graphs_watch(*subscriber);
     cupti.EnableCallback(true, *subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                          CUPTI_CBID_RESOURCE_CONTEXT_CREATED);
+    cupti.EnableCallback(true, *subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING);
     pthread_once(&once, name_calls);
     for (CUpti_CallbackId id = 1; id < MAX_CALLBACK_ID; id++)
         if (kinds[id] == BEGINS_CAPTURE || kinds[id] == ENDS_CAPTURE)

@@ -10,6 +10,7 @@
 #include "recorder/kept_launches.h"
 #include "recorder/kernel_bodies.h"
 #include "recorder/launch_ids.h"
+#include "recorder/launch_names.h"
 #include "recorder/library_code.h"
 #include "recorder/stream.h"
 #include "recorder/windows.h"
@@ -129,8 +130,8 @@ static struct number *number_in(struct memo *table, const void *key, size_t size
 /* By its text and code, since an unloaded module's names may be freed. */
 static uint16_t number_of_kernel(const CUpti_ActivityKernel10 *kernel)
 {
-    const char *name = kernel->name ?: "";
-    struct kernel_code code = kernel_bodies_code_of(kernel);
+    const char *name = launch_names_of(kernel);
+    struct kernel_code code = kernel_bodies_code_of(kernel, name);
     uint64_t key[] = {strlen(name), memo_hash(name, strlen(name)), code.flags, code.matrix_types};
     struct number spare_number, *number = number_in(&kernel_names, key, sizeof key, &spare_number);
 

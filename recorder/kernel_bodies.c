@@ -205,9 +205,9 @@ static struct kernel_code choose_code(const struct body *first,
     return has_cubin ? oldest->code : of_those; /* that cubin's was left out as a repeat */
 }
 
-struct kernel_code kernel_bodies_code_of(const CUpti_ActivityKernel10 *kernel)
+struct kernel_code kernel_bodies_code_of(const CUpti_ActivityKernel10 *kernel, const char *name)
 {
-    uint64_t key = key_of(kernel->name ?: "");
+    uint64_t key = key_of(name);
     struct kernel_code code = {0};
 
     pthread_mutex_lock(&lock);

@@ -30,4 +30,4 @@ void kernel_bodies_begin_launch(uint32_t correlation);
 void kernel_bodies_note_launch(uint32_t cubin); /* 0 for one that is not known */
 void kernel_bodies_end_launch(uint32_t correlation);
 
-struct kernel_code kernel_bodies_code_of(const CUpti_ActivityKernel10 *kernel);
+struct kernel_code kernel_bodies_code_of(const CUpti_ActivityKernel10 *kernel, const char *name);

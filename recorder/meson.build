@@ -27,6 +27,7 @@ recorder = shared_module(
   'job_profiler.c',
   'kernel_bodies.c',
   'launch_ids.c',
+  'launch_names.c',
   'known_cubins.c',
   'kept_launches.c',
   'lasting.c',

@@ -195,6 +195,17 @@ def test_a_replay_of_a_librarys_body_that_was_never_met_is_unknown(preloaded, wh
     assert counts_of_k(whole()) == {NO: 1, UNKNOWN: 1}
 
 
+def test_a_kernel_that_got_an_unloaded_ones_handle_has_its_own_name_and_code(
+    build, preloaded, whole, bodies
+):
+    old, counts = build("old", kernel("old", KERNELS["adds"][2]))
+    new, registers = bodies["bf16"]
+    tuning = [f"load=1,{old}", f"launch=1,{counts['old']},old", "unload"]
+    preloaded("modules", *tuning, f"load=2,{new}", *[f"launch=2,{registers['k']},k,old"] * 2)
+    found = whole()
+    assert counts_of_k(found) == {BF16: 2} and found.kernels["old"]["count"] == 1
+
+
 def arguments_for(script, bodies, way="load"):
     """+BODY loads it as a new module, and BODY launches from the latest such."""
     modules = {}

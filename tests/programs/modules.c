@@ -5,7 +5,8 @@
  *   file=MODULE,FILE               the same, by its path
  *   library=FILE                   the hooks see its `image` being loaded
  *   close                          that library goes
- *   launch=MODULE,REGISTERS,NAME
+ *   launch=MODULE,REGISTERS,NAME[,NAME IN ITS RECORD]
+ *   unload
  *   capture, replay                what is launched between them runs as a graph
  *   step, wait
  */
@@ -54,7 +55,8 @@ static void launch_from(char *words)
 
     work.module = take_number(&words);
     work.registers = take_number(&words);
-    work.name = words;
+    work.name = strsep(&words, ",");
+    work.stale_name = words;
     gpu_submit(CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, work, CUDA_SUCCESS);
 }
 
@@ -81,6 +83,8 @@ int main(int argc, char **argv)
             library = load_library(*word);
         } else if (strcmp(verb, "close") == 0) {
             EXPECT(library && !dlclose(library));
+        } else if (strcmp(verb, "unload") == 0) {
+            gpu_unload_module();
         } else if (strcmp(verb, "launch") == 0) {
             launch_from(*word);
         } else if (strcmp(verb, "capture") == 0) {

@@ -115,6 +115,11 @@ void gpu_load_module(uint32_t id, const char *cubin, size_t size)
                      &(CUpti_ModuleResourceData){id, size, cubin});
 }
 
+void gpu_unload_module(void)
+{
+    tell_of_resource(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, modules);
+}
+
 static int64_t duration_of(const struct gpu_work *work)
 {
     if (!work->name)
@@ -254,6 +259,7 @@ static CUresult call(CUpti_CallbackId api, const struct gpu_work *works, size_t 
     calls_under_way++;
     CUpti_CallbackData data = {.callbackSite = CUPTI_API_ENTER,
                                .context = GPU_CONTEXT,
+                               .symbolName = count ? works->name : NULL,
                                .correlationData = &kept,
                                .correlationId = ++correlations};
     tool->call_back(CUPTI_CB_DOMAIN_DRIVER_API, api, &data);

@@ -26,7 +26,7 @@
 struct gpu_work {
     CUpti_ActivityKind kind;
     uint32_t correlation;
-    const char *name;
+    const char *name, *stale_name; /* the second, if set, is what its record says */
     uint64_t bytes, graph_node;
     int64_t start, end;
     struct graph *child; /* of a node that is no work of its own */
@@ -75,6 +75,7 @@ double gpu_tensor_percent(int64_t start, int64_t end);
 /* For the driver's functions. A graph that gpu_instantiate did not give is empty. */
 CUresult gpu_submit(CUpti_CallbackId api, struct gpu_work work, CUresult result);
 void gpu_load_module(uint32_t id, const char *cubin, size_t size);
+void gpu_unload_module(void);
 void gpu_wait(void);
 CUresult gpu_begin_capture(CUpti_CallbackId api, CUresult result);
 CUresult gpu_end_capture(CUgraph *graph, CUresult result);

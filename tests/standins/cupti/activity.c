@@ -123,7 +123,7 @@ static void describe(union record *record, const struct gpu_work *work)
     } else if (work->kind == CUPTI_ACTIVITY_KIND_MEMSET) {
         record->fill.bytes = work->bytes;
     } else {
-        record->kernel.name = work->name;
+        record->kernel.name = work->stale_name ?: work->name;
         record->kernel.gridX = (int32_t)work->grid[0];
         record->kernel.gridY = (int32_t)work->grid[1];
         record->kernel.gridZ = (int32_t)work->grid[2];
