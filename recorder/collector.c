@@ -10,8 +10,6 @@
 #include "base/in_job.h"
 #include "recorder/devices.h"
 #include "recorder/gpu.h"
-#include "recorder/gpu_kinds.h"
-#include "recorder/library_code.h"
 #include "recorder/sampler.h"
 #include "recorder/window_work.h"
 #include "recorder/windows.h"
@@ -19,7 +17,7 @@
 
 static const int64_t tick_ns = SECOND / 2;
 
-/* While a window that has closed waits for its GPU work, or libraries' code is being read. */
+/* While a window that has closed waits for its GPU work. */
 static const int64_t quick_tick_ns = 10 * MILLISECOND;
 
 /* How long a process waits for the GPU, and in all. Who sends a signal expects a quick end. */
@@ -81,20 +79,11 @@ static void await_exit(void)
     atexit(leave_at_exit);
 }
 
-/* True while there is more to do soon. Code is read ahead of the first window, whose records would
- * else wait for it. */
-static bool do_chores(void)
-{
-    bool has_code_left = gpu_kinds_have_seen_graph() && library_code_read_for(quick_tick_ns);
-
-    return window_work_check() || has_code_left;
-}
-
 static void *keep_collecting(void *unused)
 {
     (void)unused;
-    for (bool is_busy = false;; is_busy = do_chores()) {
-        struct timespec end = clock_deadline(is_busy ? quick_tick_ns : tick_ns);
+    for (bool awaits_window = false;; awaits_window = window_work_check()) {
+        struct timespec end = clock_deadline(awaits_window ? quick_tick_ns : tick_ns);
         bool is_tick = sem_timedwait(&is_woken, &end) != 0;
         devices_describe();
         if (is_ending || (is_tick && in_job_are_threads_all_ours()))

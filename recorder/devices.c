@@ -7,6 +7,7 @@ static _Atomic(CUcontext) noted[MAX_DEVICES];
 
 static typeof(cuDeviceGetName) *_Atomic get_name; /* set last */
 static typeof(cuDeviceGetAttribute) *_Atomic get_attribute;
+static typeof(cuDeviceGetCount) *_Atomic get_count;
 static typeof(cuDeviceGetUuid) *_Atomic get_uuid;
 
 void devices_note_context(CUcontext context)
@@ -35,6 +36,7 @@ void devices_find_driver(void)
     /* The first form gives all slices of one GPU the same. */
     get_uuid = cupti_driver_function("cuDeviceGetUuid_v2");
     get_attribute = DRIVER(cuDeviceGetAttribute);
+    get_count = DRIVER(cuDeviceGetCount);
     get_name = DRIVER(cuDeviceGetName);
 }
 
@@ -55,11 +57,9 @@ CUuuid devices_uuid(int number)
 
 size_t devices_architectures(unsigned architectures[static MAX_DEVICES])
 {
-    typeof(cuDeviceGetCount) *get_count = DRIVER(cuDeviceGetCount);
     size_t distinct = 0;
     int count, major, minor;
 
-    devices_find_driver();
     if (!get_count || !get_attribute || get_count(&count) != CUDA_SUCCESS)
         return 0;
     for (int number = 0; number < count && number < MAX_DEVICES; number++) {

@@ -52,7 +52,8 @@ static enum call_kind kind_of(const char *name)
         enum call_kind kind;
     } known[] = {
         {"cuLaunchHostFunc*", IGNORED},
-        {"cuLaunchKernel*", LAUNCHES_KERNEL},
+        {"cuLaunch*MultiDevice", STARTS_WORK},
+        {"cuLaunch*Kernel*", LAUNCHES_KERNEL},
         {"cuLaunch*", STARTS_WORK},
         {"cuGraphLaunch*", LAUNCHES_GRAPH},
         {"cuMemcpy*", STARTS_WORK},
@@ -82,7 +83,7 @@ static int64_t enter_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         gpu_kinds_note_graph();
     uint32_t launch = launch_ids_note(call->correlationId);
     kernel_bodies_begin_launch(launch);
-    if (kinds[id] == LAUNCHES_KERNEL)
+    if (kinds[id] == LAUNCHES_KERNEL && call->context)
         launch_names_note(launch, call->symbolName);
 
     bool is_recording = state_is_recording();

@@ -131,7 +131,9 @@ static struct number *number_in(struct memo *table, const void *key, size_t size
 static uint16_t number_of_kernel(const CUpti_ActivityKernel10 *kernel)
 {
     const char *name = launch_names_of(kernel);
-    struct kernel_code code = kernel_bodies_code_of(kernel, name);
+    struct kernel_code code = !kernel->graphNodeId || library_code_await()
+                                  ? kernel_bodies_code_of(kernel, name)
+                                  : (struct kernel_code){0};
     uint64_t key[] = {strlen(name), memo_hash(name, strlen(name)), code.flags, code.matrix_types};
     struct number spare_number, *number = number_in(&kernel_names, key, sizeof key, &spare_number);
 
@@ -205,8 +207,6 @@ static void add_work(struct record_work work, const CUpti_ActivityKernel10 *kern
     work.start -= cupti.clock_offset;
     work.end -= cupti.clock_offset;
     work_count++;
-    if (kernel && kernel->graphNodeId)
-        library_code_read_all();
     lock_stream_for(window);
     if (kernel) {
         work.what = number_of_kernel(kernel);

@@ -47,7 +47,8 @@ const char *launch_names_of(const CUpti_ActivityKernel10 *kernel)
 {
     uint32_t launch = launch_ids_of(kernel->correlationId);
     const struct noted *slot = &noted[launch % NOTED_LAUNCHES];
-    const char *name = has_unloaded && launch && slot->launch == launch ? slot->name : NULL;
+    bool may_be_noted = has_unloaded && launch && !kernel->graphNodeId;
+    const char *name = may_be_noted && slot->launch == launch ? slot->name : NULL;
 
     return name && slot->launch == launch ? name : kernel->name ?: "";
 }

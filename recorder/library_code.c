@@ -1,11 +1,16 @@
 #include "recorder/library_code.h"
 
-#include <link.h>
-#include <pthread.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
+#include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/clock.h"
+#include "base/in_job.h"
 #include "recorder/devices.h"
 #include "recorder/fatbin.h"
 #include "recorder/known_cubins.h"
@@ -14,94 +19,30 @@
 /* PyTorch, cuBLAS and cuDNN have about 5,000 in all. */
 enum { MAX_FATBINS = 1 << 14 };
 
+static const int64_t patience_ns = 150 * MILLISECOND;
+
 static const void *_Atomic fatbins[MAX_FATBINS];
 static _Atomic size_t noted, done;
 
 static unsigned architectures[MAX_DEVICES];
 static _Atomic size_t architecture_count;
 
-/* Held while one is read. A fork waits for it, or its child could inherit the loader's lock. */
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
-static bool holds_forks;
+static atomic_bool is_reading;
+static _Atomic int64_t awaited_since; /* or 0 */
 
-struct copy {
-    const void *fatbin;
-    unsigned architecture;
-    struct packed_cubin cubin;
-    char *room; /* for the cubin, then its packed bytes; malloc would go on holding so much */
+/* One of the job's mappings, and ours of the same part of its file. */
+struct segment {
+    uintptr_t start, end;
+    char *bytes;
+    size_t size; /* 0 unless it is a file's, and read-only */
 };
-
-static void take_lock(void)
-{
-    pthread_mutex_lock(&lock);
-}
-
-static void drop_lock(void)
-{
-    pthread_mutex_unlock(&lock);
-}
-
-static void hold_forks(void)
-{
-    holds_forks = pthread_atfork(take_lock, drop_lock, drop_lock) == 0;
-}
 
 void library_code_note(const void *fatbin)
 {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    size_t place = noted++;
 
-    pthread_once(&once, hold_forks);
-    size_t place = holds_forks ? noted++ : MAX_FATBINS;
     if (place < MAX_FATBINS)
         fatbins[place] = fatbin;
-}
-
-static size_t room_for(const struct packed_cubin *cubin)
-{
-    return cubin->unpacked_size + cubin->size;
-}
-
-static void copy_cubin(struct copy *copy, size_t readable)
-{
-    struct packed_cubin *cubin = &copy->cubin;
-
-    if (!fatbin_find_cubin(copy->fatbin, readable, copy->architecture, cubin))
-        return;
-    char *room =
-        mmap(NULL, room_for(cubin), PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
-    if (room == MAP_FAILED)
-        return;
-    cubin->bytes = memcpy(room + cubin->unpacked_size, cubin->bytes, cubin->size);
-    copy->room = room;
-}
-
-/* The library cannot be unloaded meanwhile. That holds up the loader, so unpacking comes later. */
-static int copy_from_library(struct dl_phdr_info *library, size_t size, void *context)
-{
-    struct copy *copy = context;
-
-    (void)size;
-    for (size_t i = 0; i < library->dlpi_phnum; i++) {
-        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
-        uintptr_t offset = (uintptr_t)copy->fatbin - library->dlpi_addr - segment->p_vaddr;
-        if (segment->p_type == PT_LOAD && segment->p_flags & PF_R && offset < segment->p_filesz) {
-            copy_cubin(copy, segment->p_filesz - offset);
-            return true;
-        }
-    }
-    return false;
-}
-
-static void read_fatbin(const void *fatbin, unsigned architecture)
-{
-    struct copy copy = {.fatbin = fatbin, .architecture = architecture};
-
-    dl_iterate_phdr(copy_from_library, &copy);
-    if (!copy.room)
-        return;
-    if (fatbin_unpack(&copy.cubin, copy.room))
-        known_cubins_read_earlier(copy.room, copy.cubin.unpacked_size);
-    munmap(copy.room, room_for(&copy.cubin));
 }
 
 static const void *next_fatbin(void)
@@ -117,22 +58,107 @@ void library_code_find_gpus(void)
         architecture_count = devices_architectures(architectures);
 }
 
-bool library_code_read_for(int64_t duration_ns)
+/* The path of a file that was deleted or replaced ends in " (deleted)", and does not open. */
+static void map_again(struct segment *segment, const char *path, off_t offset)
 {
-    if (!architecture_count || !next_fatbin())
-        return false;
-    for (int64_t start = clock_now(); next_fatbin() && clock_now() - start < duration_ns;) {
-        take_lock();
-        const void *fatbin = next_fatbin();
-        for (size_t i = 0; fatbin && i < architecture_count; i++)
-            read_fatbin(fatbin, architectures[i]);
-        done += fatbin != NULL;
-        drop_lock();
-    }
-    return next_fatbin();
+    struct stat status;
+    int file = stat(path, &status) == 0 && S_ISREG(status.st_mode) && offset < status.st_size
+                   ? open(path, O_RDONLY | O_CLOEXEC)
+                   : -1;
+
+    if (file < 0)
+        return;
+    size_t size = MIN(segment->end - segment->start, (size_t)(status.st_size - offset));
+    segment->bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, offset);
+    segment->size = segment->bytes == MAP_FAILED ? 0 : size;
+    close(file);
 }
 
-void library_code_read_all(void)
+static struct segment segment_at(uintptr_t address)
 {
-    library_code_read_for(INT64_MAX);
+    FILE *maps = fopen("/proc/self/maps", "re");
+    struct segment segment = {0};
+    char *line = NULL, *rest;
+    size_t room = 0;
+
+    while (maps && !segment.end && getline(&line, &room, maps) > 0) {
+        uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
+        if (address < start || address >= end)
+            continue;
+        segment = (struct segment){.start = start, .end = end};
+        char *path = strchr(rest, '/');
+        if (path && strncmp(rest, " r-", 3) == 0)
+            map_again(&segment, strsep(&path, "\n"), strtol(rest + strlen(" r--p"), NULL, 16));
+    }
+    free(line);
+    if (maps)
+        fclose(maps);
+    return segment;
+}
+
+static void unmap(const struct segment *segment)
+{
+    if (segment->size)
+        munmap(segment->bytes, segment->size);
+}
+
+/* It is unpacked into a mapping, since malloc would go on holding that much. */
+static void read_fatbin(const char *bytes, size_t size, unsigned architecture)
+{
+    struct packed_cubin cubin;
+
+    if (!fatbin_find_cubin(bytes, size, architecture, &cubin))
+        return;
+    void *room =
+        mmap(NULL, cubin.unpacked_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    if (room == MAP_FAILED)
+        return;
+    if (fatbin_unpack(&cubin, room))
+        known_cubins_read_earlier(room, cubin.unpacked_size);
+    munmap(room, cubin.unpacked_size);
+}
+
+static void *read_all(void *unused)
+{
+    struct segment segment = {0};
+
+    (void)unused;
+    for (uintptr_t address; (address = (uintptr_t)next_fatbin()); done++) {
+        if (address < segment.start || address >= segment.end) {
+            unmap(&segment);
+            segment = segment_at(address);
+        }
+        size_t offset = address - segment.start;
+        for (size_t i = 0; offset < segment.size && i < architecture_count; i++)
+            read_fatbin(segment.bytes + offset, segment.size - offset, architectures[i]);
+    }
+    unmap(&segment);
+    awaited_since = 0;
+    is_reading = false;
+    return in_job_end_thread();
+}
+
+static bool has_unread(void)
+{
+    return architecture_count && next_fatbin();
+}
+
+/* Without a thread, none is tried again. */
+void library_code_start_reading(void)
+{
+    if (has_unread() && !atomic_exchange(&is_reading, true))
+        in_job_start_thread("nvtxauto code", read_all, NULL);
+}
+
+bool library_code_await(void)
+{
+    while (has_unread()) {
+        int64_t now = clock_now(), since = 0;
+        library_code_start_reading();
+        if (!atomic_compare_exchange_strong(&awaited_since, &since, now) &&
+            now - since > patience_ns)
+            return false;
+        clock_sleep(MILLISECOND);
+    }
+    return true;
 }

@@ -3,13 +3,13 @@
  * Problem: a replay of a graph names no module, so CUPTI never hands that code over. It lies in
  * compressed fatbins, and to unpack those that PyTorch loads takes tenths of a second.
  *
- * Invariant: a job that makes no graph pays for one pointer to each fatbin. A pointer is followed
- * only while it lies in a loaded library, since any other memory may have been freed.
+ * Invariant: a job that makes no graph pays for one address of each fatbin. A thread of its own
+ * reads them from their libraries' files, since memory may have been freed, and since the loader's
+ * lock must not be held when the job forks.
  */
 #pragma once
 
 #include <stdbool.h>
-#include <stdint.h>
 
 /* The driver has just loaded it. */
 void library_code_note(const void *fatbin);
@@ -17,8 +17,8 @@ void library_code_note(const void *fatbin);
 /* As CUPTI attaches. The functions below then need no answer from the driver. */
 void library_code_find_gpus(void);
 
-/* Reads for about that long. True if more is left. */
-bool library_code_read_for(int64_t duration_ns);
+/* Each of these costs little when there is nothing new. */
+void library_code_start_reading(void);
 
-/* Returns when all that has been noted is known. It costs little when there is nothing new. */
-void library_code_read_all(void);
+/* False while some is still unread. All callers together wait 150 ms for one reading. */
+bool library_code_await(void);

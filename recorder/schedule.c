@@ -14,6 +14,7 @@
 #include "recorder/gpu_modules.h"
 #include "recorder/gpu_work.h"
 #include "recorder/job_profiler.h"
+#include "recorder/library_code.h"
 #include "recorder/notes.h"
 #include "recorder/sampler.h"
 #include "recorder/stream.h"
@@ -133,6 +134,7 @@ void schedule_note_graph(void)
 {
     if (!state_is_recording())
         attach_within(patience_ns);
+    library_code_start_reading();
 }
 
 void schedule_begin_capture(void)
