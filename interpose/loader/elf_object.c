@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "interpose/loader/routes.h"
 
 enum { VERSION_HIDDEN = 0x8000, FUNCTION_TYPES = 1 << STT_FUNC | 1 << STT_NOTYPE };
@@ -46,16 +47,19 @@ static int visit_one(struct dl_phdr_info *info, size_t size, void *data)
 static pthread_rwlock_t visits = PTHREAD_RWLOCK_INITIALIZER;
 static PRELOAD_THREAD_LOCAL bool is_forking; /* the job's own fork handlers may call a hook */
 
+/* A visit may be waiting for a thread of the job's, and that for the GIL of the one that forks. */
 static void before_fork(void)
 {
-    pthread_rwlock_wrlock(&visits);
-    is_forking = true;
+    struct timespec end = clock_deadline(3 * SECOND);
+
+    is_forking = pthread_rwlock_timedwrlock(&visits, &end) == 0;
 }
 
 static void after_fork_in_parent(void)
 {
+    if (is_forking)
+        pthread_rwlock_unlock(&visits);
     is_forking = false;
-    pthread_rwlock_unlock(&visits);
 }
 
 static void after_fork_in_child(void)

@@ -102,6 +102,10 @@ def test_a_child_can_load_libraries_after_a_fork_amid_our_look_up(watch):
     assert job.paths.count("layer > in_child") == 1
 
 
+def test_a_fork_does_not_wait_for_ever_for_a_look_up_that_the_job_holds_up(watch):
+    assert watch("forking", "beside_a_scan_that_waits_for_it").stderr == ""
+
+
 def test_a_child_has_steps_after_a_fork_amid_the_start_of_one(watch):
     job = watch("forking", "beside_a_paused_thread", RANGE_LOG_PAUSES_IN_START=1)
     assert job.paths.count("layer > in_child") == 1

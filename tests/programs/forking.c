@@ -134,6 +134,41 @@ static void beside_a_paused_thread(void)
     fork_beside(first_calls, be_child);
 }
 
+static int outwait_fork(struct dl_phdr_info *info, size_t size, void *data)
+{
+    (void)info, (void)size, (void)data;
+    sem_post(&may_call);
+    usleep(100000);
+    sem_post(&is_inside);
+    sem_wait(&has_forked);
+    return 1;
+}
+
+static void scan_libraries(void)
+{
+    dl_iterate_phdr(outwait_fork, NULL);
+}
+
+static void look_up_meanwhile(void)
+{
+    sem_wait(&may_call);
+    EXPECT(dlsym(RTLD_DEFAULT, "cuGraphLaunch") != NULL);
+}
+
+static void end_at_once(void)
+{
+    _exit(0);
+}
+
+/* As when Python's callback for that scan waits for the GIL, which the forking thread holds. */
+static void beside_a_scan_that_waits_for_it(void)
+{
+    prepare();
+    pthread_t thread = start_thread(look_up_meanwhile, ROOMY_STACK);
+    fork_beside(scan_libraries, end_at_once);
+    pthread_join(thread, NULL);
+}
+
 #ifndef __SANITIZE_THREAD__ /* which calls it before instrumented code can run */
 static int pause_in_visit(struct dl_phdr_info *info, size_t size, void *data)
 {
@@ -154,4 +189,5 @@ int dl_iterate_phdr(int (*callback)(struct dl_phdr_info *, size_t, void *), void
 }
 #endif
 
-SCENARIOS(SCENARIO(beside_busy_threads), SCENARIO(beside_a_paused_thread))
+SCENARIOS(SCENARIO(beside_busy_threads), SCENARIO(beside_a_paused_thread),
+          SCENARIO(beside_a_scan_that_waits_for_it))
