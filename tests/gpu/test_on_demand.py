@@ -6,7 +6,7 @@ import statistics
 import subprocess
 import sys
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ThreadPoolExecutor, wait
 
 import pytest
 from side_by_side import EXAMPLES, HERE, report
@@ -79,9 +79,12 @@ class Trial:
 
 @pytest.fixture(scope="module")
 def trials(tmp_path_factory):
+    """The ranks come last, since they spin on the GPU for all of their share of it."""
     folder = tmp_path_factory.mktemp("on_demand", numbered=False)
     with ThreadPoolExecutor(len(WINDOWS)) as pool:
-        yield {job: pool.submit(Trial, folder, job) for job in WINDOWS}
+        others = {job: pool.submit(Trial, folder, job) for job in WINDOWS if job != "ranks"}
+        wait(others.values())
+        yield others | {"ranks": pool.submit(Trial, folder, "ranks")}
 
 
 @pytest.fixture
