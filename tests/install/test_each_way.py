@@ -158,4 +158,6 @@ def test_pip_uninstall_leaves_no_file(tmp_path):
 
 def test_a_missing_library_is_named_with_how_to_get_it(tmp_path):
     printed = call(*MESON, "setup", tmp_path / "b", ROOT, PKG_CONFIG_LIBDIR=tmp_path, status=1)
-    assert "static libraries of: inih, SQLite" in printed and "apt install pkg-config" in printed
+    assert (
+        "static libraries of: inih, LZ4, SQLite" in printed and "apt install pkg-config" in printed
+    )
