@@ -10,6 +10,7 @@
 #include "base/in_job.h"
 #include "recorder/devices.h"
 #include "recorder/gpu.h"
+#include "recorder/library_code.h"
 #include "recorder/sampler.h"
 #include "recorder/window_work.h"
 #include "recorder/windows.h"
@@ -99,6 +100,7 @@ static void *keep_collecting(void *unused)
             wants_flush = false;
         }
         gpu_collect();
+        library_code_start_reading();
     }
     finish_recording();
     has_finished = true;

@@ -22,8 +22,8 @@ uint64_t devices_in_use(void);
 void devices_describe(void);
 bool devices_are_described(void);
 
-/* Those of all GPUs that the process can see, each once: 90 for sm_90. Gives their count. Not from
- * inside a callback. */
+/* Those of all GPUs that the process can see, each once: 90 for sm_90. Gives their count, which is
+ * 0 before devices_find_driver. */
 size_t devices_architectures(unsigned architectures[static MAX_DEVICES]);
 
 /* All zeros if the driver does not say. */

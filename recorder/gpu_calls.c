@@ -83,8 +83,11 @@ static int64_t enter_call(CUpti_CallbackId id, const CUpti_CallbackData *call)
         gpu_kinds_note_graph();
     uint32_t launch = launch_ids_note(call->correlationId);
     kernel_bodies_begin_launch(launch);
-    if (kinds[id] == LAUNCHES_KERNEL && call->context)
-        launch_names_note(launch, call->symbolName);
+    if (kinds[id] == LAUNCHES_KERNEL) {
+        const char *name = call->context ? call->symbolName : NULL;
+        launch_names_note(launch, name);
+        gpu_modules_expect_launch(name);
+    }
 
     bool is_recording = state_is_recording();
     gpu_work_note_launch(launch, is_recording);

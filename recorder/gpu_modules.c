@@ -7,11 +7,12 @@
 #include "recorder/writer.h"
 
 static CUpti_SubscriberHandle our_subscriber;
-static atomic_bool is_late;
+static atomic_bool is_late, watches_launches;
 
 /* MODULE_PROFILED then gives each launch's module, with its cubin. */
 static void watch_launches(void)
 {
+    watches_launches = true;
     cupti.EnableCallback(true, our_subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                          CUPTI_CBID_RESOURCE_MODULE_PROFILED);
 }
@@ -25,13 +26,18 @@ void gpu_modules_watch(CUpti_SubscriberHandle subscriber)
 {
     our_subscriber = subscriber;
     known_cubins_forget_modules();
-    if (is_late) {
+    watches_launches = false;
+    if (is_late)
         kernel_bodies_note_late_start();
-        library_code_find_gpus();
-        watch_launches();
-    }
     cupti.EnableCallback(true, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                          CUPTI_CBID_RESOURCE_MODULE_LOADED);
+}
+
+void gpu_modules_expect_launch(const char *name)
+{
+    if (is_late && !watches_launches &&
+        !(name && library_code_is_all_known() && kernel_bodies_go_by_name(name)))
+        watch_launches();
 }
 
 static uint32_t meet(const CUpti_ModuleResourceData *module)

@@ -1,13 +1,16 @@
 #include "recorder/images.h"
 
+#include <elf.h>
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "recorder/attachment.h"
 #include "recorder/cubin.h"
 #include "recorder/fatbin.h"
+#include "recorder/kernel_bodies.h"
 #include "recorder/known_cubins.h"
 #include "recorder/library_code.h"
 #include "recorder/writer.h"
@@ -17,6 +20,20 @@ enum { LARGEST_FILE = 64 << 20 };
 static bool is_wanted(void)
 {
     return !attachment_is_on() && !writer_is_closed;
+}
+
+/* Only the driver has the code that it compiles from this. cuDNN loads such a kernel in any job. */
+static bool note_ptx(const char *text)
+{
+    static const char entry[] = ".entry", space[] = " \t\r\n", ends[] = " \t\r\n({";
+    bool is_noted = strstr(text, ".version");
+
+    while (is_noted && (text = strstr(text, entry))) {
+        text += strlen(entry);
+        text += strspn(text, space);
+        is_noted = kernel_bodies_note_unread(text, strcspn(text, ends));
+    }
+    return is_noted;
 }
 
 void images_read(const void *image)
@@ -29,20 +46,31 @@ void images_read(const void *image)
         library_code_note(fatbin);
     else if (size)
         known_cubins_read(image, size);
+    else if (!note_ptx(image))
+        library_code_note_unreadable();
 }
 
 /* It is not mapped, since a compiler's cache can be rewritten at any time. */
-void images_read_file(const char *path)
+static bool read_cubin_file(int file)
 {
-    int file = path && is_wanted() ? open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK) : -1;
     struct stat status;
-
-    if (file < 0)
-        return;
     size_t size = fstat(file, &status) == 0 && S_ISREG(status.st_mode) ? (size_t)status.st_size : 0;
-    char *bytes = size && size <= LARGEST_FILE ? malloc(size) : NULL;
-    if (bytes && read(file, bytes, size) == (ssize_t)size)
+    char *bytes = size >= sizeof(Elf64_Ehdr) && size <= LARGEST_FILE ? malloc(size) : NULL;
+    bool is_cubin = bytes && read(file, bytes, size) == (ssize_t)size && cubin_size(bytes);
+
+    if (is_cubin)
         known_cubins_read(bytes, size);
     free(bytes);
-    close(file);
+    return is_cubin;
+}
+
+void images_read_file(const char *path)
+{
+    if (!path || !is_wanted())
+        return;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 || !read_cubin_file(file))
+        library_code_note_unreadable();
+    if (file >= 0)
+        close(file);
 }

@@ -1,7 +1,5 @@
-/* Reads the plain cubins that a job loads while CUPTI is away, such as Triton's and XLA's.
- *
- * A replay of a graph names no module, so CUPTI never hands these over, and their kernels' names
- * say nothing. A library's fatbin is left to library_code.h. */
+/* Reads the plain cubins that a job loads while CUPTI is away, such as Triton's and XLA's. A
+ * library's fatbin is left to library_code.h. */
 #pragma once
 
 /* Each is for what the driver has just loaded with success. */

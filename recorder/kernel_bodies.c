@@ -10,7 +10,7 @@
 #include "recorder/launch_ids.h"
 
 enum { MAX_NAMES = 1 << 18, MAX_LATER_BODIES = 1 << 16, MAX_BODIES_OF_NAME = 512 };
-enum { NOTED_LAUNCHES = 1 << 18 };
+enum { MAX_UNREAD_NAMES = 1 << 12, NOTED_LAUNCHES = 1 << 18 };
 
 /* The driver gives a kernel no fewer, and gives more to one that calls it, as assert does. */
 enum { FEWEST_REGISTERS = 16, ANY_REGISTERS = 0 };
@@ -21,10 +21,12 @@ struct body {
     uint32_t first_launch; /* the least correlation id that can have run it */
     struct kernel_code code;
     uint16_t registers;
+    bool has_rivals;      /* in a name's first: registers do not tell all its bodies apart */
     bool stands_for_lost; /* in a name's first: a later body could not be kept */
 };
 
 DEFINE_MEMO(first_bodies, MAX_NAMES);
+DEFINE_MEMO(unread_names, MAX_UNREAD_NAMES);
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 /* Then a library's body may never be met. */
@@ -107,9 +109,9 @@ static void add_body(void *visitor, const struct cubin_kernel *kernel)
     body.registers = kernel->calls_out ? ANY_REGISTERS : MAX(kernel->registers, FEWEST_REGISTERS);
     pthread_mutex_lock(&lock);
     struct body *first = memo_find(&first_bodies, &key, sizeof key);
-    if (first)
-        has_rivals |= add_later_body(first, body);
-    else if (!has_lost_name)
+    if (first && add_later_body(first, body))
+        has_rivals = first->has_rivals = true;
+    else if (!first && !has_lost_name)
         has_lost_name = !memo_add(&first_bodies, &key, sizeof key, &body, sizeof body);
     pthread_mutex_unlock(&lock);
 }
@@ -127,7 +129,26 @@ bool kernel_bodies_have_rivals(void)
     return has_rivals;
 }
 
-/* Every launch is noted from here on, and the window's steps are spared the page faults. */
+bool kernel_bodies_note_unread(const char *name, size_t length)
+{
+    uint64_t key = memo_hash(name, length);
+
+    return memo_find(&unread_names, &key, sizeof key) ||
+           memo_add(&unread_names, &key, sizeof key, &key, sizeof key);
+}
+
+bool kernel_bodies_go_by_name(const char *name)
+{
+    uint64_t key = key_of(name);
+
+    pthread_mutex_lock(&lock);
+    const struct body *first = memo_find(&first_bodies, &key, sizeof key);
+    bool is_enough = first && !first->has_rivals && !first->stands_for_lost;
+    pthread_mutex_unlock(&lock);
+    return is_enough && !memo_find(&unread_names, &key, sizeof key);
+}
+
+/* Launches may be noted from here on, and the window's steps are spared the page faults. */
 void kernel_bodies_note_late_start(void)
 {
     if (atomic_exchange(&has_started_late, true))

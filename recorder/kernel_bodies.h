@@ -22,6 +22,12 @@ void kernel_bodies_add(const void *bytes, size_t size, uint32_t cubin, bool is_j
 /* Whether there is a body that only kernel_bodies_note_launch can tell from another. */
 bool kernel_bodies_have_rivals(void);
 
+/* For a name with a body that cannot be read. False if there are too many. */
+bool kernel_bodies_note_unread(const char *name, size_t length);
+
+/* Whether the name is known, and has no body of either of those kinds. */
+bool kernel_bodies_go_by_name(const char *name);
+
 /* When CUPTI attaches to a job that is running. What has been kept stays. */
 void kernel_bodies_note_late_start(void);
 

@@ -27,7 +27,7 @@ static _Atomic size_t noted, done;
 static unsigned architectures[MAX_DEVICES];
 static _Atomic size_t architecture_count;
 
-static atomic_bool is_reading;
+static atomic_bool is_reading, has_unreadable;
 static _Atomic int64_t awaited_since; /* or 0 */
 
 /* One of the job's mappings, and ours of the same part of its file. */
@@ -37,12 +37,31 @@ struct segment {
     size_t size; /* 0 unless it is a file's, and read-only */
 };
 
+void library_code_note_unreadable(void)
+{
+    has_unreadable = true;
+}
+
+/* With a fatbin loaded, the driver has started. */
+void library_code_find_gpus(void)
+{
+    static atomic_bool is_asking;
+
+    if (!noted || atomic_exchange(&is_asking, true))
+        return;
+    architecture_count = devices_architectures(architectures);
+    is_asking = architecture_count > 0;
+}
+
 void library_code_note(const void *fatbin)
 {
     size_t place = noted++;
 
     if (place < MAX_FATBINS)
         fatbins[place] = fatbin;
+    else
+        has_unreadable = true;
+    library_code_find_gpus();
 }
 
 static const void *next_fatbin(void)
@@ -50,12 +69,6 @@ static const void *next_fatbin(void)
     size_t place = done;
 
     return place < MAX_FATBINS && !writer_is_closed ? fatbins[place] : NULL;
-}
-
-void library_code_find_gpus(void)
-{
-    if (!architecture_count && next_fatbin())
-        architecture_count = devices_architectures(architectures);
 }
 
 /* The path of a file that was deleted or replaced ends in " (deleted)", and does not open. */
@@ -103,19 +116,21 @@ static void unmap(const struct segment *segment)
 }
 
 /* It is unpacked into a mapping, since malloc would go on holding that much. */
-static void read_fatbin(const char *bytes, size_t size, unsigned architecture)
+static bool read_fatbin(const char *bytes, size_t size, unsigned architecture)
 {
     struct packed_cubin cubin;
 
     if (!fatbin_find_cubin(bytes, size, architecture, &cubin))
-        return;
+        return false;
     void *room =
         mmap(NULL, cubin.unpacked_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
-        return;
-    if (fatbin_unpack(&cubin, room))
+        return false;
+    bool is_unpacked = fatbin_unpack(&cubin, room);
+    if (is_unpacked)
         known_cubins_read_earlier(room, cubin.unpacked_size);
     munmap(room, cubin.unpacked_size);
+    return is_unpacked;
 }
 
 static void *read_all(void *unused)
@@ -129,8 +144,10 @@ static void *read_all(void *unused)
             segment = segment_at(address);
         }
         size_t offset = address - segment.start;
-        for (size_t i = 0; offset < segment.size && i < architecture_count; i++)
-            read_fatbin(segment.bytes + offset, segment.size - offset, architectures[i]);
+        for (size_t i = 0; i < architecture_count; i++)
+            if (offset >= segment.size ||
+                !read_fatbin(segment.bytes + offset, segment.size - offset, architectures[i]))
+                has_unreadable = true;
     }
     unmap(&segment);
     awaited_since = 0;
@@ -148,6 +165,11 @@ void library_code_start_reading(void)
 {
     if (has_unread() && !atomic_exchange(&is_reading, true))
         in_job_start_thread("nvtxauto code", read_all, NULL);
+}
+
+bool library_code_is_all_known(void)
+{
+    return done == noted && !has_unreadable;
 }
 
 bool library_code_await(void)

@@ -1,24 +1,27 @@
-/* Reads the machine code that libraries have loaded while CUPTI was away, once a graph needs it.
+/* Reads the machine code that libraries load while CUPTI is away.
  *
- * Problem: a replay of a graph names no module, so CUPTI never hands that code over. It lies in
- * compressed fatbins, and to unpack those that PyTorch loads takes tenths of a second.
+ * Problem: a CUPTI that comes late never hands over the code of a graph's kernels. For other
+ * kernels it unpacks whole modules inside their launches, which holds the job for tenths of a
+ * second at each window.
  *
- * Invariant: a job that makes no graph pays for one address of each fatbin. A thread of its own
- * reads them from their libraries' files, since memory may have been freed, and since the loader's
- * lock must not be held when the job forks.
+ * Invariant: the job's thread only notes a fatbin's address. A thread of ours reads it from its
+ * library's file, since memory may have been freed, and since the loader's lock must not be held
+ * when the job forks.
  */
 #pragma once
 
 #include <stdbool.h>
 
-/* The driver has just loaded it. */
+/* The driver has just loaded that fatbin, or some other code that cannot be read. */
 void library_code_note(const void *fatbin);
+void library_code_note_unreadable(void);
 
-/* As CUPTI attaches. The functions below then need no answer from the driver. */
+/* On a thread of the job's, after devices_find_driver. Nothing is read before this. */
 void library_code_find_gpus(void);
 
 /* Each of these costs little when there is nothing new. */
 void library_code_start_reading(void);
+bool library_code_is_all_known(void);
 
-/* False while some is still unread. All callers together wait 150 ms for one reading. */
+/* False while some is still to be read. All callers together wait 150 ms for one reading. */
 bool library_code_await(void);

@@ -99,6 +99,7 @@ void schedule_start(enum window_mode mode)
 {
     devices_find_driver();
     gpu_idle_find_driver();
+    library_code_find_gpus();
     if (mode == MODE_FROM_START && gpu_ask_to_attach())
         gpu_attach_if_asked(collector_note_context, NULL);
     if (mode == MODE_FROM_START && !writer_is_closed)

@@ -1,4 +1,4 @@
-"""A late window's replays have the code of libraries that were loaded before CUPTI attached."""
+"""A late window's kernels have the code of libraries that were loaded before CUPTI attached."""
 
 import shutil
 import subprocess
@@ -39,18 +39,25 @@ def pack(tmp_path):
     return start
 
 
+def library_in(folder, wrapped=True):
+    build = ["cc", "-shared", "-fPIC", *["-DWRAPPED"] * wrapped, "-xc", "-", "-o", "libk.so"]
+    subprocess.run(build, input=LIBRARY, text=True, cwd=folder, check=True)
+    return f"library={folder}/libk.so"
+
+
+def verdict_in(report):
+    return tuple(report.kernels["k"][key] for key in ("tensor_core", "tc_source", "tc_precision"))
+
+
 @pytest.fixture
 def replayed(preloaded, whole, tmp_path):
     """The verdict of `k` in a graph, after its fatbin was loaded from a library."""
 
     def start(registers, then=(), wrapped=True, **environment):
-        build = ["cc", "-shared", "-fPIC", *["-DWRAPPED"] * wrapped, "-xc", "-", "-o", "libk.so"]
-        subprocess.run(build, input=LIBRARY, text=True, cwd=tmp_path, check=True)
         graph = ["capture", f"launch=1,{registers},k", "replay", "wait"]
-        script = [f"library={tmp_path}/libk.so", *then, *["step"] * 3, *graph, "step"]
+        script = [library_in(tmp_path, wrapped), *then, *["step"] * 3, *graph, "step"]
         preloaded("modules", *script, NVTXAUTO_STEPS="2-2", **environment)
-        row = whole().kernels["k"]
-        return row["tensor_core"], row["tc_source"], row["tc_precision"]
+        return verdict_in(whole())
 
     return start
 
@@ -93,3 +100,27 @@ def test_a_fatbin_with_a_wrong_size_says_nothing(pack, replayed, tmp_path, mode,
         file.seek(at)
         file.write(b"\x01")
     assert replayed(registers) == UNKNOWN
+
+
+@pytest.mark.parametrize(
+    ("also_loaded", "asks"),
+    [
+        (None, False),
+        (".version 9.0 .entry other() {}", False),
+        (".version 9.0 .entry other() {} .visible .entry\nk(.param .u64 data) {}", True),
+        ("neither PTX nor a cubin", True),
+    ],
+    ids=["alone", "other PTX", "PTX of that name", "foreign"],
+)
+def test_a_window_asks_cupti_for_modules_only_where_a_name_does_not_tell_the_code(
+    pack, preloaded, whole, tmp_path, also_loaded, asks
+):
+    registers = pack({"90": "bf16"})
+    made_cubins.build(tmp_path / "start.cubin", "90", kernel("start", ""))
+    script = [library_in(tmp_path), "image=1,start.cubin", "load=2,90.cubin"]
+    if also_loaded:
+        (tmp_path / "text").write_text(also_loaded)
+        script += ["image=3,text"]
+    script += ["sleep", *["step"] * 3, f"launch=2,{registers},k", "wait", "step"]
+    job = preloaded("modules", *script, NVTXAUTO_STEPS="2-2", STANDIN_TELL_MODULES=1)
+    assert verdict_in(whole()) == BF16 and ("modules are asked for" in job.stdout) == asks

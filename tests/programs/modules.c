@@ -8,10 +8,11 @@
  *   launch=MODULE,REGISTERS,NAME[,NAME IN ITS RECORD]
  *   unload
  *   capture, replay                what is launched between them runs as a graph
- *   step, wait
+ *   step, wait, sleep
  */
 #include <cuda.h>
 #include <dlfcn.h>
+#include <unistd.h>
 
 #include "gpu.h"
 #include "gpu_work.h"
@@ -25,7 +26,7 @@ static void load(const char *way, uint32_t module, const char *path)
 
     EXPECT(file && fseek(file, 0, SEEK_END) == 0);
     size_t size = (size_t)ftell(file);
-    char *cubin = malloc(size);
+    char *cubin = calloc(size + 1, 1); /* PTX is a string */
     EXPECT(cubin && fseek(file, 0, SEEK_SET) == 0 && fread(cubin, 1, size, file) == size);
     fclose(file);
     gpu_load_module(module, cubin, size);
@@ -91,6 +92,8 @@ int main(int argc, char **argv)
             EXPECT(!cuStreamBeginCapture(NULL, CU_STREAM_CAPTURE_MODE_GLOBAL));
         } else if (strcmp(verb, "replay") == 0) {
             replay();
+        } else if (strcmp(verb, "sleep") == 0) {
+            sleep(2);
         } else if (strcmp(verb, "wait") == 0) {
             EXPECT(!cudaDeviceSynchronize());
         } else {

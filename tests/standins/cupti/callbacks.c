@@ -51,6 +51,9 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscrib
 {
     if (!subscribed || !subscriber || cbid >= MAX_ID)
         return CUPTI_ERROR_INVALID_PARAMETER;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE && cbid == CUPTI_CBID_RESOURCE_MODULE_PROFILED &&
+        getenv("STANDIN_TELL_MODULES"))
+        puts("modules are asked for");
     is_enabled[domain][cbid] = enable;
     return CUPTI_SUCCESS;
 }
