@@ -66,26 +66,33 @@ static struct packed_cubin cubin_of(const struct entry *entry, const char *bytes
                                  entry->flags & BY_LZ4 ? PACKED_BY_LZ4 : PACKED_BY_ZSTD};
 }
 
-bool fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
-                       struct packed_cubin *found)
+static bool is_fit_size(size_t size)
+{
+    return size && size <= LARGEST_CUBIN;
+}
+
+enum fatbin_finding fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
+                                      struct packed_cubin *found)
 {
     struct header header;
     struct entry entry;
     unsigned best = 0;
+    bool has_source = false;
 
     if (size < sizeof header)
-        return false;
+        return FATBIN_UNREADABLE;
     memcpy(&header, bytes, sizeof header);
     if (memcmp(header.magic, fatbin_magic, sizeof header.magic) != 0 || header.header_size > size ||
         header.size > size - header.header_size)
-        return false;
+        return FATBIN_UNREADABLE;
 
     const char *at = (const char *)bytes + header.header_size;
     for (size_t left = header.size; left >= sizeof entry;) {
         memcpy(&entry, at, sizeof entry);
         if (entry.header_size < sizeof entry || entry.header_size > left ||
             entry.size > left - entry.header_size)
-            return false;
+            return FATBIN_UNREADABLE;
+        has_source |= entry.kind != ENTRY_OF_CUBIN && entry.architecture <= architecture;
         if (fitness_of(&entry, architecture) > best) {
             best = fitness_of(&entry, architecture);
             *found = cubin_of(&entry, at + entry.header_size);
@@ -93,8 +100,10 @@ bool fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
         at += entry.header_size + entry.size;
         left -= entry.header_size + entry.size;
     }
-    return best && found->size && found->size <= LARGEST_CUBIN && found->unpacked_size &&
-           found->unpacked_size <= LARGEST_CUBIN;
+    if (!best)
+        return has_source ? FATBIN_UNREADABLE : FATBIN_CANNOT_RUN;
+    return is_fit_size(found->size) && is_fit_size(found->unpacked_size) ? FATBIN_HAS_CUBIN
+                                                                         : FATBIN_UNREADABLE;
 }
 
 bool fatbin_unpack(const struct packed_cubin *cubin, void *to)

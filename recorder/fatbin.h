@@ -18,10 +18,16 @@ struct packed_cubin {
  * one. */
 const void *fatbin_of_image(const void *image);
 
+enum fatbin_finding {
+    FATBIN_HAS_CUBIN,
+    FATBIN_CANNOT_RUN, /* it is for other GPUs alone, as some of NCCL's are */
+    FATBIN_UNREADABLE, /* it is damaged, or the driver has to compile it */
+};
+
 /* The one that the driver loads on a GPU whose architecture is, say, 90. It takes any bytes, and
  * reads no more than `size`. */
-bool fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
-                       struct packed_cubin *found);
+enum fatbin_finding fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
+                                      struct packed_cubin *found);
 
 /* `to` has room for the unpacked size. False for damaged bytes. */
 bool fatbin_unpack(const struct packed_cubin *cubin, void *to);

@@ -115,13 +115,15 @@ static void unmap(const struct segment *segment)
         munmap(segment->bytes, segment->size);
 }
 
-/* It is unpacked into a mapping, since malloc would go on holding that much. */
+/* False if it may have code that stays unknown. It is unpacked into a mapping, since malloc would
+ * go on holding that much. */
 static bool read_fatbin(const char *bytes, size_t size, unsigned architecture)
 {
     struct packed_cubin cubin;
+    enum fatbin_finding finding = fatbin_find_cubin(bytes, size, architecture, &cubin);
 
-    if (!fatbin_find_cubin(bytes, size, architecture, &cubin))
-        return false;
+    if (finding != FATBIN_HAS_CUBIN)
+        return finding == FATBIN_CANNOT_RUN;
     void *room =
         mmap(NULL, cubin.unpacked_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)

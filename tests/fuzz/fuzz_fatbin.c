@@ -12,7 +12,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size)
 
     REQUIRE(block);
     const char *start = memcpy(block + 1, bytes, size);
-    if (fatbin_find_cubin(start, size, 90, &cubin)) {
+    if (fatbin_find_cubin(start, size, 90, &cubin) == FATBIN_HAS_CUBIN) {
         const char *packed = cubin.bytes;
         char *unpacked = cubin.unpacked_size <= MOST_UNPACKED ? malloc(cubin.unpacked_size) : NULL;
         REQUIRE(packed >= start && cubin.size <= (size_t)(start + size - packed));

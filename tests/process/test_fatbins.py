@@ -102,25 +102,46 @@ def test_a_fatbin_with_a_wrong_size_says_nothing(pack, replayed, tmp_path, mode,
     assert replayed(registers) == UNKNOWN
 
 
+@pytest.fixture
+def asks_for_modules(preloaded, whole, tmp_path):
+    """In a window that launches the `k` of 90.cubin, after those loads."""
+
+    def start(registers, *loads):
+        made_cubins.build(tmp_path / "start.cubin", "90", kernel("start", ""))
+        script = [library_in(tmp_path), "image=1,start.cubin", "load=2,90.cubin", *loads, "sleep"]
+        script += [*["step"] * 3, f"launch=2,{registers},k", "wait", "step"]
+        job = preloaded("modules", *script, NVTXAUTO_STEPS="2-2", STANDIN_TELL_MODULES=1)
+        assert verdict_in(whole()) == BF16
+        return "modules are asked for" in job.stdout
+
+    return start
+
+
 @pytest.mark.parametrize(
-    ("also_loaded", "asks"),
+    ("text", "asks"),
     [
-        (None, False),
         (".version 9.0 .entry other() {}", False),
         (".version 9.0 .entry other() {} .visible .entry\nk(.param .u64 data) {}", True),
         ("neither PTX nor a cubin", True),
     ],
-    ids=["alone", "other PTX", "PTX of that name", "foreign"],
+    ids=["other PTX", "PTX of that name", "foreign"],
 )
 def test_a_window_asks_cupti_for_modules_only_where_a_name_does_not_tell_the_code(
-    pack, preloaded, whole, tmp_path, also_loaded, asks
+    pack, asks_for_modules, tmp_path, text, asks
 ):
-    registers = pack({"90": "bf16"})
-    made_cubins.build(tmp_path / "start.cubin", "90", kernel("start", ""))
-    script = [library_in(tmp_path), "image=1,start.cubin", "load=2,90.cubin"]
-    if also_loaded:
-        (tmp_path / "text").write_text(also_loaded)
-        script += ["image=3,text"]
-    script += ["sleep", *["step"] * 3, f"launch=2,{registers},k", "wait", "step"]
-    job = preloaded("modules", *script, NVTXAUTO_STEPS="2-2", STANDIN_TELL_MODULES=1)
-    assert verdict_in(whole()) == BF16 and ("modules are asked for" in job.stdout) == asks
+    (tmp_path / "text").write_text(text)
+    assert asks_for_modules(pack({"90": "bf16"}), "image=3,text") == asks
+
+
+@pytest.mark.parametrize(
+    ("kind", "architecture", "asks"),
+    [("elf", "100", False), ("ptx", "100", False), ("ptx", "80", True)],
+)
+def test_a_fatbin_with_no_cubin_for_the_gpu_matters_only_if_its_ptx_can_run(
+    pack, asks_for_modules, tmp_path, kind, architecture, asks
+):
+    registers = pack({"90": "bf16", architecture: "fp16"})
+    file = f"{architecture}.{'cubin' if kind == 'elf' else kind}"
+    image = f"--image3=kind={kind},sm={architecture},file={file}"
+    subprocess.run(["fatbinary", "--create=k.fatbin", image], cwd=tmp_path, check=True)
+    assert asks_for_modules(registers, "image=3,90.cubin") == asks
