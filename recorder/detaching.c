@@ -18,6 +18,11 @@ enum { FIRST_VERSION_THAT_DETACHES = 24 }; /* CUDA 12.6's */
  */
 static const int64_t longest_hold_ns = SECOND / 2;
 
+/* With CUPTI 13.0, a process grows by about 60 kB each time that it is attached anew. */
+enum { MOST_DETACHMENTS = 1000 };
+
+static _Atomic unsigned detachments;
+
 static const char *obstacle(bool is_alone)
 {
     if (gpu_kinds_have_seen_graph())
@@ -32,6 +37,8 @@ static const char *obstacle(bool is_alone)
         return "detaching it can crash a job in which other threads may use CUDA";
     if (devices_have_context_besides(gpu_idle_context()))
         return "the process uses several GPUs or contexts";
+    if (detachments >= MOST_DETACHMENTS)
+        return "it has been attached 1,000 times, and each time takes memory for good";
     return NULL;
 }
 
@@ -82,5 +89,6 @@ bool detaching_try(bool is_alone)
     if (!devices_are_described())
         return false;
     attachment_finalize();
+    detachments++;
     return true;
 }

@@ -118,6 +118,11 @@ def test_where_detaching_is_in_doubt_cupti_stays_and_the_report_says_why(
     assert "4 to 9%" in window(11).notes and has_two_steps(window(11))
 
 
+def test_cupti_stays_once_it_has_been_detached_a_thousand_times(job):
+    ran = job("train=6 repeat=1100 sync cupti train=8 end", EVERY)
+    assert ["-" in ran.stdout[1000:], ran.stdout[:1000]] == [False, 1000 * "-"]
+
+
 def test_a_gpu_that_waits_for_the_job_holds_it_only_so_long(job, whole):
     assert job("train=6 cupti sync step cupti", ONE, STANDIN_STALLED=1).stdout == "R-"
     assert has_two_steps(whole()) and "needs an idle GPU" in whole().notes
