@@ -57,11 +57,11 @@ static unsigned fitness_of(const struct entry *entry, unsigned architecture)
     return 3 * entry->architecture + (is_for_one ? 3 : entry->flags & FOR_FAMILY ? 2 : 1);
 }
 
-static struct packed_cubin cubin_of(const struct entry *entry, const char *bytes)
+static struct packed_cubin cubin_of(const struct entry *entry, uint64_t offset)
 {
     if (!(entry->flags & (BY_LZ4 | BY_ZSTD)))
-        return (struct packed_cubin){bytes, entry->size, entry->size, PACKED_PLAIN};
-    return (struct packed_cubin){bytes, entry->packed_size <= entry->size ? entry->packed_size : 0,
+        return (struct packed_cubin){offset, entry->size, entry->size, PACKED_PLAIN};
+    return (struct packed_cubin){offset, entry->packed_size <= entry->size ? entry->packed_size : 0,
                                  entry->unpacked_size,
                                  entry->flags & BY_LZ4 ? PACKED_BY_LZ4 : PACKED_BY_ZSTD};
 }
@@ -71,7 +71,7 @@ static bool is_fit_size(size_t size)
     return size && size <= LARGEST_CUBIN;
 }
 
-enum fatbin_finding fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
+enum fatbin_finding fatbin_find_cubin(fatbin_reader *read, void *source, unsigned architecture,
                                       struct packed_cubin *found)
 {
     struct header header;
@@ -79,18 +79,12 @@ enum fatbin_finding fatbin_find_cubin(const void *bytes, size_t size, unsigned a
     unsigned best = 0;
     bool has_source = false;
 
-    if (size < sizeof header)
+    if (!read(source, 0, &header, sizeof header) ||
+        memcmp(header.magic, fatbin_magic, sizeof header.magic) != 0 || header.size > UINT32_MAX)
         return FATBIN_UNREADABLE;
-    memcpy(&header, bytes, sizeof header);
-    if (memcmp(header.magic, fatbin_magic, sizeof header.magic) != 0 || header.header_size > size ||
-        header.size > size - header.header_size)
-        return FATBIN_UNREADABLE;
-
-    const char *at = (const char *)bytes + header.header_size;
-    for (size_t left = header.size; left >= sizeof entry;) {
-        memcpy(&entry, at, sizeof entry);
-        if (entry.header_size < sizeof entry || entry.header_size > left ||
-            entry.size > left - entry.header_size)
+    for (uint64_t at = header.header_size, left = header.size; left >= sizeof entry;) {
+        if (!read(source, at, &entry, sizeof entry) || entry.header_size < sizeof entry ||
+            entry.header_size > left || entry.size > left - entry.header_size)
             return FATBIN_UNREADABLE;
         has_source |= entry.kind != ENTRY_OF_CUBIN && entry.architecture <= architecture;
         if (fitness_of(&entry, architecture) > best) {
@@ -106,14 +100,14 @@ enum fatbin_finding fatbin_find_cubin(const void *bytes, size_t size, unsigned a
                                                                          : FATBIN_UNREADABLE;
 }
 
-bool fatbin_unpack(const struct packed_cubin *cubin, void *to)
+bool fatbin_unpack(const struct packed_cubin *cubin, const void *bytes, void *to)
 {
     size_t size = cubin->unpacked_size;
 
     switch (cubin->method) {
     case PACKED_BY_LZ4:
-        return LZ4_decompress_safe(cubin->bytes, to, (int)cubin->size, (int)size) == (int)size;
-    case PACKED_BY_ZSTD: return ZSTD_decompress(to, size, cubin->bytes, cubin->size) == size;
-    default: memcpy(to, cubin->bytes, size); return true;
+        return LZ4_decompress_safe(bytes, to, (int)cubin->size, (int)size) == (int)size;
+    case PACKED_BY_ZSTD: return ZSTD_decompress(to, size, bytes, cubin->size) == size;
+    default: memcpy(to, bytes, size); return true;
     }
 }

@@ -7,9 +7,10 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct packed_cubin {
-    const void *bytes;
+    uint64_t offset; /* in the fatbin */
     size_t size, unpacked_size;
     enum { PACKED_PLAIN, PACKED_BY_LZ4, PACKED_BY_ZSTD } method;
 };
@@ -24,10 +25,12 @@ enum fatbin_finding {
     FATBIN_UNREADABLE, /* it is damaged, or the driver has to compile it */
 };
 
-/* The one that the driver loads on a GPU whose architecture is, say, 90. It takes any bytes, and
- * reads no more than `size`. */
-enum fatbin_finding fatbin_find_cubin(const void *bytes, size_t size, unsigned architecture,
+/* Gives bytes from that offset in a fatbin. False if they are not all there. */
+typedef bool fatbin_reader(void *source, uint64_t offset, void *to, size_t size);
+
+/* The one that the driver loads on a GPU whose architecture is, say, 90. It takes any bytes. */
+enum fatbin_finding fatbin_find_cubin(fatbin_reader *read, void *source, unsigned architecture,
                                       struct packed_cubin *found);
 
 /* `to` has room for the unpacked size. False for damaged bytes. */
-bool fatbin_unpack(const struct packed_cubin *cubin, void *to);
+bool fatbin_unpack(const struct packed_cubin *cubin, const void *bytes, void *to);

@@ -22,6 +22,11 @@ void gpu_modules_expect_late_start(void)
     is_late = true;
 }
 
+bool gpu_modules_is_late(void)
+{
+    return is_late;
+}
+
 void gpu_modules_watch(CUpti_SubscriberHandle subscriber)
 {
     our_subscriber = subscriber;

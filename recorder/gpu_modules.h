@@ -5,6 +5,7 @@
 
 /* Before CUPTI attaches to a running job, whose earlier modules it has missed. */
 void gpu_modules_expect_late_start(void);
+bool gpu_modules_is_late(void);
 
 /* Once for each subscription. */
 void gpu_modules_watch(CUpti_SubscriberHandle subscriber);

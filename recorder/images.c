@@ -10,6 +10,8 @@
 #include "recorder/attachment.h"
 #include "recorder/cubin.h"
 #include "recorder/fatbin.h"
+#include "recorder/gpu_kinds.h"
+#include "recorder/gpu_modules.h"
 #include "recorder/kernel_bodies.h"
 #include "recorder/known_cubins.h"
 #include "recorder/library_code.h"
@@ -17,9 +19,13 @@
 
 enum { LARGEST_FILE = 64 << 20 };
 
+/* Under lazy loading, CUPTI hears of an image only at its first use. By then a CUPTI that came for
+ * a window may have gone, unless a graph keeps it. */
 static bool is_wanted(void)
 {
-    return !attachment_is_on() && !writer_is_closed;
+    bool may_go = gpu_modules_is_late() && !gpu_kinds_have_seen_graph();
+
+    return (!attachment_is_on() || may_go) && !writer_is_closed;
 }
 
 /* Only the driver has the code that it compiles from this. cuDNN loads such a kernel in any job. */

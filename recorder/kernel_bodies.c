@@ -230,7 +230,10 @@ struct kernel_code kernel_bodies_code_of(const CUpti_ActivityKernel10 *kernel, c
 {
     uint64_t key = key_of(name);
     struct kernel_code code = {0};
+    uint32_t cubin;
 
+    if (memo_find(&unread_names, &key, sizeof key) && !find_cubin(kernel, &cubin))
+        return code;
     pthread_mutex_lock(&lock);
     const struct body *first = memo_find(&first_bodies, &key, sizeof key);
     if (first)

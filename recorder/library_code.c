@@ -5,7 +5,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <sys/param.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -30,11 +29,16 @@ static _Atomic size_t architecture_count;
 static atomic_bool is_reading, has_unreadable;
 static _Atomic int64_t awaited_since; /* or 0 */
 
-/* One of the job's mappings, and ours of the same part of its file. */
+/* One of the job's mappings. Its file is read and not mapped, since it may be rewritten. */
 struct segment {
     uintptr_t start, end;
-    char *bytes;
-    size_t size; /* 0 unless it is a file's, and read-only */
+    int file; /* -1 unless it is a file's, and read-only */
+    uint64_t offset;
+};
+
+struct fatbin {
+    int file;
+    uint64_t offset, most_size;
 };
 
 void library_code_note_unreadable(void)
@@ -71,26 +75,20 @@ static const void *next_fatbin(void)
     return place < MAX_FATBINS && !writer_is_closed ? fatbins[place] : NULL;
 }
 
-/* The path of a file that was deleted or replaced ends in " (deleted)", and does not open. */
-static void map_again(struct segment *segment, const char *path, off_t offset)
+/* The path of a file that was deleted or replaced ends in " (deleted)", and does not open. A device
+ * is not opened. */
+static int open_library(const char *path)
 {
     struct stat status;
-    int file = stat(path, &status) == 0 && S_ISREG(status.st_mode) && offset < status.st_size
-                   ? open(path, O_RDONLY | O_CLOEXEC)
-                   : -1;
 
-    if (file < 0)
-        return;
-    size_t size = MIN(segment->end - segment->start, (size_t)(status.st_size - offset));
-    segment->bytes = mmap(NULL, size, PROT_READ, MAP_PRIVATE, file, offset);
-    segment->size = segment->bytes == MAP_FAILED ? 0 : size;
-    close(file);
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) ? open(path, O_RDONLY | O_CLOEXEC)
+                                                               : -1;
 }
 
 static struct segment segment_at(uintptr_t address)
 {
     FILE *maps = fopen("/proc/self/maps", "re");
-    struct segment segment = {0};
+    struct segment segment = {.file = -1};
     char *line = NULL, *rest;
     size_t room = 0;
 
@@ -98,10 +96,12 @@ static struct segment segment_at(uintptr_t address)
         uintptr_t start = strtoul(line, &rest, 16), end = strtoul(rest + 1, &rest, 16);
         if (address < start || address >= end)
             continue;
-        segment = (struct segment){.start = start, .end = end};
+        segment = (struct segment){.start = start, .end = end, .file = -1};
         char *path = strchr(rest, '/');
-        if (path && strncmp(rest, " r-", 3) == 0)
-            map_again(&segment, strsep(&path, "\n"), strtol(rest + strlen(" r--p"), NULL, 16));
+        if (path && strncmp(rest, " r-", 3) == 0) {
+            segment.offset = strtoull(rest + strlen(" r--p"), NULL, 16);
+            segment.file = open_library(strsep(&path, "\n"));
+        }
     }
     free(line);
     if (maps)
@@ -109,50 +109,60 @@ static struct segment segment_at(uintptr_t address)
     return segment;
 }
 
-static void unmap(const struct segment *segment)
+static void leave_segment(const struct segment *segment)
 {
-    if (segment->size)
-        munmap(segment->bytes, segment->size);
+    if (segment->file >= 0)
+        close(segment->file);
+}
+
+static bool read_part(void *source, uint64_t offset, void *to, size_t size)
+{
+    const struct fatbin *fatbin = source;
+
+    return offset + size <= fatbin->most_size &&
+           pread(fatbin->file, to, size, (off_t)(fatbin->offset + offset)) == (ssize_t)size;
 }
 
 /* False if it may have code that stays unknown. It is unpacked into a mapping, since malloc would
- * go on holding that much. */
-static bool read_fatbin(const char *bytes, size_t size, unsigned architecture)
+ * go on holding that much, as would a forked worker. */
+static bool read_fatbin(struct fatbin fatbin, unsigned architecture)
 {
     struct packed_cubin cubin;
-    enum fatbin_finding finding = fatbin_find_cubin(bytes, size, architecture, &cubin);
+    enum fatbin_finding finding = fatbin_find_cubin(read_part, &fatbin, architecture, &cubin);
 
     if (finding != FATBIN_HAS_CUBIN)
         return finding == FATBIN_CANNOT_RUN;
-    void *room =
-        mmap(NULL, cubin.unpacked_size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    size_t size = cubin.unpacked_size + cubin.size;
+    char *room = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     if (room == MAP_FAILED)
         return false;
-    bool is_unpacked = fatbin_unpack(&cubin, room);
+    madvise(room, size, MADV_DONTFORK);
+    char *packed = room + cubin.unpacked_size;
+    bool is_unpacked =
+        read_part(&fatbin, cubin.offset, packed, cubin.size) && fatbin_unpack(&cubin, packed, room);
     if (is_unpacked)
         known_cubins_read_earlier(room, cubin.unpacked_size);
-    munmap(room, cubin.unpacked_size);
+    munmap(room, size);
     return is_unpacked;
 }
 
 static void *read_all(void *unused)
 {
-    struct segment segment = {0};
+    struct segment segment = {.file = -1};
 
     (void)unused;
     for (uintptr_t address; (address = (uintptr_t)next_fatbin()); done++) {
         if (address < segment.start || address >= segment.end) {
-            unmap(&segment);
+            leave_segment(&segment);
             segment = segment_at(address);
         }
-        size_t offset = address - segment.start;
+        struct fatbin fatbin = {segment.file, segment.offset + (address - segment.start),
+                                segment.end - address};
         for (size_t i = 0; i < architecture_count; i++)
-            if (offset >= segment.size ||
-                !read_fatbin(segment.bytes + offset, segment.size - offset, architectures[i]))
+            if (fatbin.file < 0 || !read_fatbin(fatbin, architectures[i]))
                 has_unreadable = true;
     }
-    unmap(&segment);
-    awaited_since = 0;
+    leave_segment(&segment);
     is_reading = false;
     return in_job_end_thread();
 }
@@ -165,8 +175,10 @@ static bool has_unread(void)
 /* Without a thread, none is tried again. */
 void library_code_start_reading(void)
 {
-    if (has_unread() && !atomic_exchange(&is_reading, true))
-        in_job_start_thread("nvtxauto code", read_all, NULL);
+    if (!has_unread() || atomic_exchange(&is_reading, true))
+        return;
+    awaited_since = 0;
+    in_job_start_thread("nvtxauto code", read_all, NULL);
 }
 
 bool library_code_is_all_known(void)

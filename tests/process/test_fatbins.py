@@ -88,6 +88,10 @@ def test_a_fatbin_with_no_cubin_for_the_gpu_says_nothing(pack, replayed):
     assert replayed(pack({"80": "bf16", "100": "bf16"})) == UNKNOWN
 
 
+def test_a_replay_does_not_get_a_librarys_code_where_ptx_has_its_name(pack, replayed):
+    assert replayed(pack({"90": "bf16"}), then=["image=2,90.ptx"]) == UNKNOWN
+
+
 def test_a_library_that_has_gone_is_not_read(pack, replayed):
     assert replayed(pack({"90": "bf16"}), then=["close"]) == UNKNOWN
 
@@ -145,3 +149,15 @@ def test_a_fatbin_with_no_cubin_for_the_gpu_matters_only_if_its_ptx_can_run(
     image = f"--image3=kind={kind},sm={architecture},file={file}"
     subprocess.run(["fatbinary", "--create=k.fatbin", image], cwd=tmp_path, check=True)
     assert asks_for_modules(registers, "image=3,90.cubin") == asks
+
+
+def test_a_library_that_is_loaded_in_one_window_and_used_after_it_is_known_in_the_next(
+    pack, preloaded, whole, tmp_path
+):
+    made_cubins.build(tmp_path / "first.cubin", "90", kernel("k", KERNELS["adds"][2]))
+    made_cubins.build(tmp_path / "start.cubin", "90", kernel("start", ""))
+    registers, steps = pack({"90": "bf16"}), ["step", "wait"] * 5
+    script = ["image=1,start.cubin", "image=2,first.cubin", *["step"] * 3, library_in(tmp_path)]
+    script += [*steps, "load=3,90.cubin", "sleep", *steps, f"launch=3,{registers},k", *steps]
+    preloaded("modules", *script, NVTXAUTO_STEPS="2-2", NVTXAUTO_EVERY=10)
+    assert verdict_in(whole("out/steps-12-12")) == BF16
