@@ -1,4 +1,4 @@
-/* Reads the plain cubins that a job loads while CUPTI is away, such as Triton's and XLA's. A
+/* Reads the plain cubins that a job loads where CUPTI may miss them, such as Triton's and XLA's. A
  * library's fatbin is left to library_code.h. */
 #pragma once
 

@@ -103,10 +103,12 @@ static void add_body(void *visitor, const struct cubin_kernel *kernel)
 {
     static bool has_lost_name; /* so a name's first body may be missing */
     uint64_t key = key_of(kernel->name);
-    struct body body = *(const struct body *)visitor;
+    struct body body = {.cubin = *(const uint32_t *)visitor,
+                        .first_launch = (uint32_t)(thread_launch() >> 1),
+                        .code = kernel->code,
+                        .registers = kernel->calls_out ? ANY_REGISTERS
+                                                       : MAX(kernel->registers, FEWEST_REGISTERS)};
 
-    body.code = kernel->code;
-    body.registers = kernel->calls_out ? ANY_REGISTERS : MAX(kernel->registers, FEWEST_REGISTERS);
     pthread_mutex_lock(&lock);
     struct body *first = memo_find(&first_bodies, &key, sizeof key);
     if (first && add_later_body(first, body))
@@ -116,12 +118,9 @@ static void add_body(void *visitor, const struct cubin_kernel *kernel)
     pthread_mutex_unlock(&lock);
 }
 
-void kernel_bodies_add(const void *bytes, size_t size, uint32_t cubin, bool is_just_loaded)
+void kernel_bodies_add(const void *bytes, size_t size, uint32_t cubin)
 {
-    struct body common = {.cubin = cubin,
-                          .first_launch = is_just_loaded ? (uint32_t)(thread_launch() >> 1) : 0};
-
-    cubin_visit_kernels(bytes, size, add_body, &common);
+    cubin_visit_kernels(bytes, size, add_body, &cubin);
 }
 
 bool kernel_bodies_have_rivals(void)

@@ -16,8 +16,10 @@
 #include "format/kernel_code.h"
 #include "recorder/cupti.h"
 
-/* Keeps what the cubin's kernels hold, and none of its bytes. `cubin` is from known_cubins.h. */
-void kernel_bodies_add(const void *bytes, size_t size, uint32_t cubin, bool is_just_loaded);
+/* Keeps what the cubin's kernels hold, and none of its bytes. `cubin` is from known_cubins.h.
+ * They count as loaded after the calling thread's latest launch, or before all if it has had none.
+ */
+void kernel_bodies_add(const void *bytes, size_t size, uint32_t cubin);
 
 /* Whether there is a body that only kernel_bodies_note_launch can tell from another. */
 bool kernel_bodies_have_rivals(void);

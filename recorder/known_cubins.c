@@ -30,7 +30,7 @@ static uint64_t hash_of(const char *bytes, size_t size)
     return hash;
 }
 
-static uint32_t number_of(const void *bytes, size_t size, bool is_just_loaded)
+uint32_t known_cubins_read(const void *bytes, size_t size)
 {
     static uint32_t count;
     uint64_t key[] = {size, hash_of(bytes, size)};
@@ -39,21 +39,11 @@ static uint32_t number_of(const void *bytes, size_t size, bool is_just_loaded)
     const uint32_t *known = memo_find(&numbers, key, sizeof key);
     uint32_t number = known ? *known : ++count;
     if (!known) {
-        kernel_bodies_add(bytes, size, number, is_just_loaded);
+        kernel_bodies_add(bytes, size, number);
         memo_add(&numbers, key, sizeof key, &number, sizeof number);
     }
     pthread_mutex_unlock(&lock);
     return number;
-}
-
-uint32_t known_cubins_read(const void *bytes, size_t size)
-{
-    return number_of(bytes, size, true);
-}
-
-void known_cubins_read_earlier(const void *bytes, size_t size)
-{
-    number_of(bytes, size, false);
 }
 
 void known_cubins_note_module(uint32_t module, uint32_t number)

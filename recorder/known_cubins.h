@@ -8,9 +8,6 @@
 /* Gives their number, from 1. Bytes that are new go to kernel_bodies.h first. */
 uint32_t known_cubins_read(const void *bytes, size_t size);
 
-/* For a cubin that was loaded at a time that is not known. */
-void known_cubins_read_earlier(const void *bytes, size_t size);
-
 /* A module's id holds until CUPTI next attaches. The second gives 0 for one that is not known, and
  * is cheap enough for every launch. */
 void known_cubins_note_module(uint32_t module, uint32_t number);

@@ -141,7 +141,7 @@ static bool read_fatbin(struct fatbin fatbin, unsigned architecture)
     bool is_unpacked =
         read_part(&fatbin, cubin.offset, packed, cubin.size) && fatbin_unpack(&cubin, packed, room);
     if (is_unpacked)
-        known_cubins_read_earlier(room, cubin.unpacked_size);
+        known_cubins_read(room, cubin.unpacked_size);
     munmap(room, size);
     return is_unpacked;
 }

@@ -1,4 +1,4 @@
-/* Reads the machine code that libraries load while CUPTI is away.
+/* Reads the machine code that libraries load where CUPTI may miss it.
  *
  * Problem: a CUPTI that comes late never hands over the code of a graph's kernels. For other
  * kernels it unpacks whole modules inside their launches, which holds the job for tenths of a
