@@ -127,7 +127,8 @@ static void end_heard_step(struct heard_step *earlier, uint64_t sum)
         mark(OPERATOR_HEARD_MARK, earlier);
     }
     history.streak = earlier->agreement == HEARD_ALIKE ? history.streak + 1 : 0;
-    is_quiet = history.streak >= MAX(history.patience, MAX(round, foreseen_round()));
+    is_quiet = history.streak >= history.patience && history.streak >= round &&
+               history.streak >= foreseen_round();
 }
 
 /* Only if every step with these passes was heard to have the same operators in them. */
