@@ -7,8 +7,8 @@ import made_cubins
 import pytest
 from built import need
 from made_cubins import KERNELS, kernel
+from test_cubins import BF16, UNKNOWN, verdict
 
-BF16, UNKNOWN = ("yes", "code", "bf16"), ("unknown", None, None)
 LIBRARY = r"""
 __asm__(".section .rodata\n.globl fatbin\n.balign 8\nfatbin: .incbin \"k.fatbin\"\n.text");
 #ifdef WRAPPED
@@ -45,10 +45,6 @@ def library_in(folder, wrapped=True):
     return f"library={folder}/libk.so"
 
 
-def verdict_in(report):
-    return tuple(report.kernels["k"][key] for key in ("tensor_core", "tc_source", "tc_precision"))
-
-
 @pytest.fixture
 def replayed(preloaded, whole, tmp_path):
     """The verdict of `k` in a graph, after its fatbin was loaded from a library."""
@@ -57,7 +53,7 @@ def replayed(preloaded, whole, tmp_path):
         graph = ["capture", f"launch=1,{registers},k", "replay", "wait"]
         script = [library_in(tmp_path, wrapped), *then, *["step"] * 3, *graph, "step"]
         preloaded("modules", *script, NVTXAUTO_STEPS="2-2", **environment)
-        return verdict_in(whole())
+        return verdict(whole().kernels["k"])
 
     return start
 
@@ -115,7 +111,7 @@ def asks_for_modules(preloaded, whole, tmp_path):
         script = [library_in(tmp_path), "image=1,start.cubin", "load=2,90.cubin", *loads, "sleep"]
         script += [*["step"] * 3, f"launch=2,{registers},k", "wait", "step"]
         job = preloaded("modules", *script, NVTXAUTO_STEPS="2-2", STANDIN_TELL_MODULES=1)
-        assert verdict_in(whole()) == BF16
+        assert verdict(whole().kernels["k"]) == BF16
         return "modules are asked for" in job.stdout
 
     return start
@@ -160,4 +156,4 @@ def test_a_library_that_is_loaded_in_one_window_and_used_after_it_is_known_in_th
     script = ["image=1,start.cubin", "image=2,first.cubin", *["step"] * 3, library_in(tmp_path)]
     script += [*steps, "load=3,90.cubin", "sleep", *steps, f"launch=3,{registers},k", *steps]
     preloaded("modules", *script, NVTXAUTO_STEPS="2-2", NVTXAUTO_EVERY=10)
-    assert verdict_in(whole("out/steps-12-12")) == BF16
+    assert verdict(whole("out/steps-12-12").kernels["k"]) == BF16
